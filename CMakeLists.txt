@@ -1,0 +1,57 @@
+cmake_minimum_required(VERSION 3.22)
+project(telescope VERSION 0.1.0 LANGUAGES C CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+option(TELESCOPE_TESTS "Add the target `tests`" ${PROJECT_IS_TOP_LEVEL})
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
+find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)
+find_package(hwy 1.0.3 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+
+include(GNUInstallDirs)
+include(cmake/telescope-add-model.cmake)
+add_compile_options(-Wall -Wextra)
+
+file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "src/(models/[^/]*|cli/main\\.cpp)$")
+add_library(telescope SHARED ${library_sources})
+add_library(telescope::telescope ALIAS telescope)
+set_target_properties(telescope PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_compile_features(telescope PUBLIC cxx_std_20)
+# A fused multiply-add that only some instruction sets got would change the bits between them.
+target_compile_options(telescope PUBLIC -ffp-contract=off -Wno-psabi
+                                 PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
+target_compile_definitions(telescope PRIVATE TELESCOPE_VERSION="${PROJECT_VERSION}")
+target_include_directories(telescope PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+                                     PRIVATE src)
+target_include_directories(telescope SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+target_link_libraries(telescope PUBLIC hwy::hwy
+                                PRIVATE MPI::MPI_CXX Threads::Threads HDF5::HDF5 Boost::program_options fmt::fmt
+                                        nlohmann_json::nlohmann_json)
+
+file(GLOB model_sources CONFIGURE_DEPENDS src/models/*.cpp)
+telescope_add_model(telescope_models STATIC ${model_sources})
+target_include_directories(telescope_models PUBLIC src)
+target_link_libraries(telescope_models PUBLIC fmt::fmt)
+
+add_executable(telescope_program src/cli/main.cpp)
+target_link_libraries(telescope_program PRIVATE telescope_models)
+set_target_properties(telescope_program PROPERTIES OUTPUT_NAME telescope)
+
+include(cmake/install.cmake)
+
+if(TELESCOPE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

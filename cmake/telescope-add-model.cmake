@@ -1,0 +1,16 @@
+# telescope_add_model(NAME [STATIC] SOURCE...)
+#
+# Builds models at full vector speed for AVX-512, AVX2 and the baseline, to be chosen at run time. NAME is a
+# program, or with STATIC a library.
+function(telescope_add_model name)
+  cmake_parse_arguments(PARSE_ARGV 1 model "STATIC" "" "")
+  if(model_STATIC)
+    add_library(${name} STATIC ${model_UNPARSED_ARGUMENTS})
+    set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  else()
+    add_executable(${name} ${model_UNPARSED_ARGUMENTS})
+  endif()
+  target_link_libraries(${name} PUBLIC telescope::telescope)
+  # A project that sets no build type would otherwise get no optimisation.
+  target_compile_options(${name} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3> -fno-math-errno)
+endfunction()

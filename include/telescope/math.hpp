@@ -1,0 +1,31 @@
+// What a formula may call, for plain doubles. lanes.hpp has the same names for vector lanes, so a formula
+// written once over `auto` serves both. None of them hides a NaN.
+#pragma once
+
+#include <cmath>
+#include <numbers>
+
+namespace telescope {
+
+using std::abs;
+using std::exp;
+using std::fma;
+using std::log;
+using std::pow;
+using std::sqrt;
+
+inline double select(bool condition, double yes, double no) { return condition ? yes : no; }
+inline bool any(bool condition) { return condition; }
+inline double max(double a, double b) { return a < b || std::isnan(b) ? b : a; }
+inline double min(double a, double b) { return b < a || std::isnan(b) ? b : a; }
+inline double normal_cdf(double x) { return 0.5 * std::erfc(-x / std::numbers::sqrt2); }
+
+namespace detail {
+
+// In place, on one aligned pack. Compiled once, in the library, to keep a model's file quick to build.
+void exp_pack(double* pack);
+void log_pack(double* pack);
+void normal_cdf_pack(double* pack);
+
+}  // namespace detail
+}  // namespace telescope

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "telescope/block.hpp"
+
+namespace telescope {
+
+/// Sample counts that suit a model's speed, as on its coarsest level. They are declared, not timed, so that
+/// the same seed gives the same result on any machine.
+struct Pace {
+  std::uint64_t leaf;         ///< samples computed and summed as one block; a power of two
+  std::uint64_t pilot;        ///< samples that a level starts with
+  std::uint64_t pilot_limit;  ///< most samples spent on learning a level's variance
+};
+inline constexpr Pace slow_samples{1, 32, 1 << 12};       ///< a millisecond or more each
+inline constexpr Pace quick_samples{256, 256, 1 << 20};   ///< about a microsecond each
+inline constexpr Pace vector_samples{2048, 1024, 1 << 26};  ///< about a nanosecond each
+
+struct Output {
+  std::string name;
+  bool main = false;  ///< a plain `--eps` applies to the main outputs; to the first, if none is marked
+};
+
+struct ModelTraits {
+  std::vector<Output> outputs{{"value"}};
+  Pace pace = slow_samples;
+  int first_level = 0;
+  int last_level = 20;
+  bool top_is_exact = false;  ///< the last level is the target itself, so it has no bias
+  double weak_order = 1;      ///< the bias is never assumed to fall faster than 2^(−weak_order·level)
+};
+
+/// A ladder of approximations P_0, P_1, … of a random quantity. The one rule: the coarse value on level l has
+/// exactly the law of the fine value on level l − 1.
+class Model {
+ public:
+  virtual ~Model() = default;
+
+  [[nodiscard]] virtual ModelTraits traits() const { return {}; }
+
+  /// Sets the block's values from its streams alone. Several threads call this at once.
+  virtual void sample(Block& block) const = 0;
+
+  /// The cost of one sample, in any unit.
+  [[nodiscard]] virtual double cost(Term term) const { return std::ldexp(1.0, term.level); }
+
+  /// The term's variance, where it is known exactly. This is the only way to declare a term constant.
+  [[nodiscard]] virtual std::optional<double> known_variance(Term /*term*/, std::size_t /*output*/) const {
+    return std::nullopt;
+  }
+
+  /// A proven bound on |E[P_level] − E[P]|.
+  [[nodiscard]] virtual std::optional<double> bias_bound(int /*level*/, std::size_t /*output*/) const {
+    return std::nullopt;
+  }
+};
+
+}  // namespace telescope

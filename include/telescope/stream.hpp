@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace telescope {
+
+/// Samples are drawn and computed in packs: sample i is lane i % 32 of pack i / 32, on every processor.
+inline constexpr std::size_t pack_size = 32;
+
+/// What samples are for. Each purpose has streams of its own. Stored results depend on the numbers.
+enum class Purpose : std::uint32_t { production = 0, pilot = 1, training = 2 };
+
+enum class Variate : std::uint32_t {
+  normal = 0,   ///< standard normal, accurate to 1e-9, within ±6.7637
+  uniform = 1,  ///< in [2^-33, 1 − 2^-33], so never 0 or 1
+};
+
+using StreamKey = std::array<std::uint32_t, 2>;
+
+StreamKey stream_key(std::uint64_t seed, Purpose purpose, int level);
+
+/// One kind of variate for any pack of samples. A value is a pure function of (key, variate, substream,
+/// sample, draw); the buffer only lets many of them be made at once.
+class Stream {
+ public:
+  /// `substream` is below 2^31.
+  Stream(StreamKey key, Variate variate, std::uint32_t substream = 0);
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream() = default;
+
+  /// Moves to the first draw of `pack`.
+  void start(std::uint64_t pack) {
+    usual_draws_ = std::exchange(draw_, 0);
+    pack_ = pack;
+    const bool held = held_.first_draw == 0 && pack - held_.first_pack < held_.packs;
+    end_draw_ = held ? held_.draws : 0;
+    cursor_ = held ? (pack - held_.first_pack) * held_.draws * pack_size : 0;
+  }
+
+  /// The next draw of each sample of the pack, aligned to 64 bytes. Throws after 2^32 draws.
+  const double* next() {
+    if (draw_ == end_draw_) [[unlikely]] {
+      refill();
+    }
+    ++draw_;
+    return &buffer_[std::exchange(cursor_, cursor_ + pack_size)];
+  }
+
+  /// Passes over `draws` draws without making them.
+  void skip(std::uint64_t draws) { end_draw_ = draw_ += draws; }
+
+  /// A range of draws for each of a range of packs.
+  struct Window {
+    std::uint64_t first_pack = 0, packs = 0, first_draw = 0, draws = 0;
+  };
+  static constexpr std::size_t capacity = 32;  ///< packs × draws
+
+ private:
+  void refill();
+
+  alignas(64) std::array<double, capacity * pack_size> buffer_;
+  StreamKey key_;
+  Variate variate_;
+  std::uint32_t substream_;
+  Window held_;
+  std::uint64_t pack_ = 0, draw_ = 0, end_draw_ = 0, usual_draws_ = 0;
+  std::size_t cursor_ = 0;
+};
+
+}  // namespace telescope

@@ -1,0 +1,20 @@
+// N_l ∝ √(V_l/C_l), the least cost for a variance and the least variance for a cost.
+#pragma once
+
+#include <span>
+
+namespace telescope {
+
+struct Share {
+  double variance = 0, cost = 1;
+  double price = 1;    ///< what a sample takes from a budget
+  double samples = 1;  ///< in: the fewest allowed; out: the allocation, a whole number
+};
+
+/// Raises the samples until Σ V/N ≤ variance_budget, rounding up.
+void allocate_for_variance(std::span<Share> shares, double variance_budget);
+
+/// Raises the samples while Σ N·price ≤ budget, rounding down.
+void allocate_for_budget(std::span<Share> shares, double budget);
+
+}  // namespace telescope

@@ -1,0 +1,217 @@
+#include "estimator/checks.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+#include "estimator/rates.hpp"
+
+namespace telescope {
+namespace {
+
+constexpr double suspicious_inconsistency = 4.5;
+constexpr double certain_inconsistency = 6;
+
+/// One output on the levels of a sum.
+class Subject {
+ public:
+  Subject(const Goal& goal, const Evidence& evidence, Levels levels, std::size_t output)
+      : goal_(goal), evidence_(evidence), levels_(levels), output_(output) {}
+
+  void inconsistent_levels(double from, double below, std::vector<Warning>& found) const {
+    for (int level = goal_.first + 1; level <= evidence_.top(); ++level) {
+      const double size = std::abs(inconsistency(evidence_, level, output_));
+      if (!(size >= from) || (size >= below && below < infinity)) continue;
+      return add(found, "inconsistent-levels",
+                 fmt::format("the coarse mean on level {} is {:.6g} and the fine mean on level {} is {:.6g}, {:.1f} "
+                             "standard errors apart, so the levels {} not telescope. Give the coarse value exactly "
+                             "the law of the fine value one level down",
+                             level, evidence_.fullest(Term::correction(level), output_).coarse.mean, level - 1,
+                             evidence_.fine(level - 1, output_).mean, size,
+                             size >= certain_inconsistency ? "do" : "may"));
+    }
+  }
+
+  [[nodiscard]] bool never_varied() const {
+    const auto constant = [&](Term term) { return moments(term).m2 == 0 && evidence_.variance(term, output_) == 0; };
+    const auto terms = levels_.terms();
+    return std::ranges::all_of(terms, constant) && !std::ranges::all_of(terms, [&](Term t) { return declared(t); });
+  }
+
+  void no_variation(const char* advice, std::vector<Warning>& found) const {
+    if (!never_varied()) return;
+    const Moments& base = moments(Term::alone(levels_.base));
+    add(found, "no-variation",
+        fmt::format("it was {} in all {} samples, so its error is unknown: it may be constant, or depend on a "
+                    "rare event. {}",
+                    base.mean, base.count, advice));
+  }
+
+  void near_zero(std::vector<Warning>& found) const {
+    const auto [value, std_error] = evidence_.estimate(levels_, output_);
+    if (std::abs(value) >= 3 * std_error || evidence_.cost_spent() < 8 * goal_.pilot_cost_limit) return;
+    add(found, "estimate-near-zero",
+        fmt::format("{:.3g} ± {:.3g} cannot be told from zero, so a relative error is out of reach. Use --eps, or "
+                    "raise --pilot-limit",
+                    value, std_error));
+  }
+
+  void weak_coupling(std::vector<Warning>& found) const {
+    const int top = evidence_.top();
+    if (top == goal_.first || identical(top)) return;
+    const OutputMoments& last = evidence_.fullest(Term::correction(top), output_);
+    const Slope beta = fit_beta(evidence_, output_, 3);
+    const bool flat = top >= goal_.first + 3 && beta.value + 3 * beta.error < 0.25 && beta.value > -0.25;
+    const bool unrelated = settled(last.value) && last.value.variance() > 1.5 * last.fine.variance() &&
+                           last.value.variance() > 1.5 * last.coarse.variance();
+    if (!flat && !unrelated) return;
+    add(found, "weak-coupling",
+        fmt::format("the corrections' variance does not decay ({:.3g} on level {}, where the value's own is {:.3g}), "
+                    "so the levels save little. Drive the fine and coarse values with the same random numbers",
+                    last.value.variance(), top, last.fine.variance()));
+  }
+
+  void identical_levels(std::vector<Warning>& found) const {
+    const auto levels = levels_where([&](Term term) { return term.coupled() && identical(term.level); });
+    if (levels.empty() || never_varied()) return;
+    add(found, "identical-levels",
+        fmt::format("the fine and coarse values never differed on {}, so no bias could be seen there. Check that "
+                    "the model uses the level; if it is exact, say so with top_is_exact",
+                    levels));
+  }
+
+  void high_kurtosis(std::vector<Warning>& found) const {
+    const auto levels = levels_where([&](Term term) {
+      return moments(term).m2 > 0 && !settled(evidence_.fullest(term, output_).value) && !identical(term.level) &&
+             (matters(term) || moments(term).count >= goal_.most_pilot_samples(term) || goal_.settings.samples);
+    });
+    if (levels.empty()) return;
+    add(found, "high-kurtosis",
+        fmt::format("a few rare samples carry the variance on {} (fewer than 5 samples for each unit of kurtosis), "
+                    "so the standard error is itself uncertain. Smooth the output, or raise {}",
+                    levels, goal_.settings.samples ? "--samples" : "--pilot-limit"));
+  }
+
+  // Cochran's rule for a normal mean, N ≥ 25 skewness², applied to the term's share of the whole error.
+  void few_samples(std::vector<Warning>& found) const {
+    std::vector<int> levels;
+    for (const Term term : levels_.terms()) {
+      const auto count = static_cast<double>(moments(term).count);
+      const double skew = std::pow(moments(term).skewness(), 2) * std::pow(variance_share(term), 3);
+      if (matters(term) && count < std::max(30.0, 25 * skew)) levels.push_back(term.level);
+    }
+    if (levels.empty()) return;
+    add(found, "few-samples",
+        fmt::format("{} had too few samples for a normal interval; the standard error still holds. Raise "
+                    "--min-samples or tighten the target",
+                    name_levels(levels)));
+  }
+
+ private:
+  [[nodiscard]] const Moments& moments(Term term) const { return evidence_.latest(term, output_).value; }
+  [[nodiscard]] bool declared(Term term) const { return goal_.model->known_variance(term, output_).has_value(); }
+
+  [[nodiscard]] double variance_share(Term term) const {
+    return evidence_.variance(term, output_) / static_cast<double>(moments(term).count) /
+           std::pow(evidence_.estimate(levels_, output_).std_error, 2);
+  }
+  [[nodiscard]] bool matters(Term term) const { return variance_share(term) > 0.1; }
+
+  [[nodiscard]] bool identical(int level) const {
+    const OutputMoments& seen = evidence_.fullest(Term::correction(level), output_);
+    const double rounding = 1e-14 * (std::abs(seen.fine.mean) + std::sqrt(seen.fine.variance()));
+    return level > goal_.first && seen.value.count > 0 &&
+           std::abs(seen.value.mean) + std::sqrt(seen.value.variance()) <= rounding;
+  }
+
+  static std::string name_levels(const std::vector<int>& levels) {
+    return levels.empty() ? "" : fmt::format("level{} {}", levels.size() > 1 ? "s" : "", fmt::join(levels, ", "));
+  }
+
+  template <class Test>
+  [[nodiscard]] std::string levels_where(const Test& test) const {
+    std::vector<int> levels;
+    for (const Term term : levels_.terms()) {
+      if (!declared(term) && test(term)) levels.push_back(term.level);
+    }
+    return name_levels(levels);
+  }
+
+  void add(std::vector<Warning>& found, const char* code, const std::string& message) const {
+    found.push_back({code, fmt::format("{}: {}.", goal_.traits.outputs[output_].name, message)});
+  }
+
+  const Goal& goal_;
+  const Evidence& evidence_;
+  Levels levels_;
+  std::size_t output_;
+};
+
+}  // namespace
+
+double inconsistency(const Evidence& evidence, int level, std::size_t output) {
+  const Moments& coarse = evidence.fullest(Term::correction(level), output).coarse;
+  const Moments& fine = evidence.fine(level - 1, output);
+  if (coarse.count == 0 || fine.count == 0) return unknown;
+  // Both should have one law. The larger variance guards against a side that has yet to see a rare value.
+  const double variance = std::max(coarse.variance(), fine.variance());
+  const auto fewer = static_cast<double>(std::min(coarse.count, fine.count));
+  const auto more = static_cast<double>(std::max(coarse.count, fine.count));
+  const double difference = coarse.mean - fine.mean;
+  const double rounding = 1e-13 * std::abs(fine.mean);
+  if (std::abs(difference) <= rounding) return 0;
+  const double t = difference / (std::sqrt(variance / fewer + variance / more) + rounding);
+  // Wallace's approximation turns Student's t into a normal deviate, for levels with a handful of samples.
+  const double freedom = variance > 0 ? more - 1 : 1e6;
+  return std::copysign(std::sqrt(freedom * std::log1p(t * t / freedom)) * (8 * freedom + 1) / (8 * freedom + 3), t);
+}
+
+bool never_varied(const Goal& goal, const Evidence& evidence, Levels levels, std::size_t output) {
+  return Subject(goal, evidence, levels, output).never_varied();
+}
+
+std::vector<Warning> fatal_findings(const Goal& goal, const Evidence& evidence, Levels levels) {
+  std::vector<Warning> found;
+  for (const Target& target : goal.targets) {
+    const Subject subject(goal, evidence, levels, target.output);
+    subject.inconsistent_levels(certain_inconsistency, infinity, found);
+    subject.no_variation("Raise --pilot-limit to search longer, or declare its variance in the model", found);
+    if (std::isfinite(target.rel_eps)) subject.near_zero(found);
+  }
+  return found;
+}
+
+std::vector<Warning> cautions(const Goal& goal, const Evidence& evidence, Levels levels) {
+  std::vector<Warning> found;
+  for (std::size_t output = 0; output < goal.traits.outputs.size(); ++output) {
+    const Subject subject(goal, evidence, levels, output);
+    const bool steers = std::ranges::find(goal.targets, output, &Target::output) != goal.targets.end();
+    subject.inconsistent_levels(suspicious_inconsistency, steers ? certain_inconsistency : infinity, found);
+    if (!steers) subject.no_variation("Give it a target to search longer", found);
+    subject.weak_coupling(found);
+    subject.identical_levels(found);
+    subject.high_kurtosis(found);
+    if (steers) subject.few_samples(found);
+  }
+  return found;
+}
+
+std::vector<Warning> cost_findings(const Evidence& evidence, Levels levels) {
+  // Shorter timings are mostly overhead.
+  std::vector<Term> timed = levels.terms();
+  std::erase_if(timed, [&](Term term) {
+    return evidence.seconds(term) * static_cast<double>(evidence.latest(term, 0).value.count) < 0.05;
+  });
+  if (timed.empty()) return {};
+  const auto pace = [&](Term term) { return evidence.seconds(term) / evidence.planning_cost(term); };
+  const auto [cheap, dear] = std::ranges::minmax(timed, {}, pace);
+  if (pace(dear) < 8 * pace(cheap)) return {};
+  return {{"cost-mismatch",
+           fmt::format("a unit of declared cost takes {:.0f} times as long on level {} as on level {}, which wastes "
+                       "time but not accuracy. Correct the declared costs, or use --cost measured.",
+                       pace(dear) / pace(cheap), dear.level, cheap.level)}};
+}
+
+}  // namespace telescope

@@ -1,0 +1,94 @@
+#include "estimator/evidence.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace telescope {
+
+Evidence::Evidence(const Goal& goal, Sampler& sampler) : goal_(goal), sampler_(sampler), top_(goal.first) {
+  nothing_.statistics.outputs.resize(goal.traits.outputs.size());
+}
+
+void Evidence::extend(const std::vector<Request>& requests) {
+  std::vector<Tally> tallies = sampler_.sample(requests);
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    const Series series = requests[i].series;
+    tallies_[series] = std::move(tallies[i]);
+    if (series.term.coupled()) top_ = std::max(top_, series.term.level);
+  }
+  cost_spent_ = seconds_spent_ = 0;
+  for (const auto& [series, tally] : tallies_) {
+    cost_spent_ += tally.statistics.cost;
+    seconds_spent_ += tally.seconds;
+  }
+}
+
+const Tally& Evidence::tally(const Series& series) const {
+  const auto found = tallies_.find(series);
+  return found == tallies_.end() ? nothing_ : found->second;
+}
+
+const Tally& Evidence::latest_tally(Term term) const {
+  return tally({samples({Purpose::production, term}) > 0 ? Purpose::production : Purpose::pilot, term});
+}
+
+std::uint64_t Evidence::samples(const Series& series) const { return tally(series).statistics.samples(); }
+
+const OutputMoments& Evidence::latest(Term term, std::size_t output) const {
+  return latest_tally(term).statistics.outputs[output];
+}
+
+const OutputMoments& Evidence::fullest(Term term, std::size_t output) const {
+  const OutputMoments& pilot = tally({Purpose::pilot, term}).statistics.outputs[output];
+  const OutputMoments& last = latest(term, output);
+  return pilot.value.count > last.value.count ? pilot : last;
+}
+
+const Moments& Evidence::fine(int level, std::size_t output) const {
+  const Moments& alone = fullest(Term::alone(level), output).fine;
+  const Moments& coupled = fullest(Term::correction(level), output).fine;
+  return coupled.count > alone.count ? coupled : alone;
+}
+
+double Evidence::variance(Term term, std::size_t output) const {
+  return goal_.model->known_variance(term, output).value_or(latest(term, output).value.variance());
+}
+
+Estimate Evidence::estimate(Levels levels, std::size_t output) const {
+  double sum = 0;
+  double variance_of_sum = 0;
+  for (const Term term : levels.terms()) {
+    const Moments& moments = latest(term, output).value;
+    sum += moments.mean;
+    variance_of_sum += variance(term, output) / static_cast<double>(moments.count);
+  }
+  return {sum, std::sqrt(variance_of_sum)};
+}
+
+Term Evidence::timed_like(Term term) const {
+  if (latest_tally(term).statistics.samples() > 0) return term;
+  const int level = std::min(term.level, top_);
+  return level > goal_.first ? Term::correction(level) : Term::alone(goal_.first);
+}
+
+double Evidence::counted_cost(Term term) const {
+  const Term like = timed_like(term);
+  const Statistics& statistics = latest_tally(like).statistics;
+  const double declared = goal_.model->cost(like) * static_cast<double>(statistics.samples());
+  return goal_.model->cost(term) * (declared > 0 ? statistics.cost / declared : 1);
+}
+
+double Evidence::seconds(Term term) const {
+  const Term like = timed_like(term);
+  const Tally& timed = latest_tally(like);
+  return timed.seconds / static_cast<double>(timed.statistics.samples()) * goal_.model->cost(term) /
+         goal_.model->cost(like);
+}
+
+double Evidence::planning_cost(Term term) const {
+  if (goal_.settings.cost == CostKind::declared) return counted_cost(term);
+  return seconds(term) * cost_spent_ / seconds_spent_;
+}
+
+}  // namespace telescope

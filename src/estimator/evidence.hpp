@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "estimator/goal.hpp"
+#include "estimator/sampler.hpp"
+
+namespace telescope {
+
+/// A variance is trusted once there are five samples for each unit of kurtosis.
+inline bool settled(const Moments& moments) { return static_cast<double>(moments.count) >= 5 * moments.kurtosis(); }
+
+struct Estimate {
+  double value = 0, std_error = 0;
+};
+
+/// Every sample taken so far. A lookup of what was never sampled gives empty moments.
+class Evidence {
+ public:
+  Evidence(const Goal& goal, Sampler& sampler);
+
+  void extend(const std::vector<Request>& requests);
+
+  [[nodiscard]] std::uint64_t samples(const Series& series) const;
+  /// The moments that an estimate rests on: production's, or failing that the pilot's.
+  [[nodiscard]] const OutputMoments& latest(Term term, std::size_t output) const;
+  /// The moments of whichever purpose has more samples.
+  [[nodiscard]] const OutputMoments& fullest(Term term, std::size_t output) const;
+  /// The best-sampled moments of P_level, from either of its terms.
+  [[nodiscard]] const Moments& fine(int level, std::size_t output) const;
+  /// The declared variance, or the latest sample variance.
+  [[nodiscard]] double variance(Term term, std::size_t output) const;
+  [[nodiscard]] Estimate estimate(Levels levels, std::size_t output) const;
+
+  /// The highest level whose correction was sampled; the goal's first level if there is none.
+  [[nodiscard]] int top() const { return top_; }
+
+  /// For one sample, in the model's units. Terms not yet sampled follow the declared costs.
+  [[nodiscard]] double counted_cost(Term term) const;
+  /// The counted cost; with `--cost measured`, the seconds, scaled so that both add up to the same.
+  [[nodiscard]] double planning_cost(Term term) const;
+  [[nodiscard]] double seconds(Term term) const;
+
+  [[nodiscard]] double cost_spent() const { return cost_spent_; }
+
+ private:
+  [[nodiscard]] const Tally& tally(const Series& series) const;
+  [[nodiscard]] const Tally& latest_tally(Term term) const;
+  [[nodiscard]] Term timed_like(Term term) const;
+
+  const Goal& goal_;
+  Sampler& sampler_;
+  std::map<Series, Tally> tallies_;
+  Tally nothing_;
+  int top_;
+  double cost_spent_ = 0, seconds_spent_ = 0;
+};
+
+}  // namespace telescope

@@ -1,0 +1,153 @@
+#include "estimator/goal.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <set>
+
+#include "estimator/sampler.hpp"
+#include "telescope/error.hpp"
+#include "telescope/options.hpp"
+
+namespace telescope {
+namespace {
+
+constexpr int highest_level = 62;
+constexpr int most_threads = 4096;
+
+template <class Number>
+void check(const char* option, const std::optional<Number>& value, Range range) {
+  if (value) require_in_range(option, static_cast<double>(*value), range);
+}
+
+void check_model(const Model& model, const ModelTraits& traits) {
+  const auto require = [](bool holds, const std::string& what) {
+    if (!holds) throw InputError("the model must declare " + what);
+  };
+  std::set<std::string> names;
+  for (const Output& output : traits.outputs) names.insert(output.name);
+  require(!names.empty() && names.size() == traits.outputs.size(), "one or more outputs, with distinct names");
+  require(0 <= traits.first_level && traits.first_level <= traits.last_level && traits.last_level <= highest_level,
+          "0 <= first_level <= last_level <= 62");
+  require(std::has_single_bit(traits.pace.leaf), "a leaf size that is a power of two");
+  require(traits.weak_order > 0, "a positive weak order");
+  for (const Term term : Levels{traits.first_level, traits.last_level}.terms()) {
+    for (const double cost : {model.cost(term), model.cost(Term::alone(term.level))}) {
+      require(cost > 0 && std::isfinite(cost), fmt::format("a positive cost on level {}, not {}", term.level, cost));
+    }
+  }
+}
+
+void check_settings(const Settings& settings, const ModelTraits& traits) {
+  const Range counts{2, static_cast<double>(sample_limit)};
+  check("eps", settings.eps, positive);
+  for (const NamedTarget& named : settings.named_eps) require_in_range("eps " + named.output, named.eps, positive);
+  check("rel-eps", settings.rel_eps, positive);
+  check("budget", settings.budget, positive);
+  check("safety", settings.safety, {.low = 1});
+  require_in_range("confidence", settings.confidence, {0, 1, true});
+  check("pilot", settings.pilot, counts);
+  check("pilot-limit", settings.pilot_limit, counts);
+  check("samples", settings.samples, counts);
+  require_in_range("min-samples", static_cast<double>(settings.min_samples), counts);
+  check("threads", settings.threads, {1, most_threads});
+  require_in_range("unit-seconds", settings.unit_seconds, positive);
+
+  const Range levels{static_cast<double>(traits.first_level), static_cast<double>(traits.last_level)};
+  check("coarsest", settings.coarsest, levels);
+  check("finest", settings.finest, levels);
+  check("max-level", settings.max_level, {.low = levels.low});
+  const auto in_order = [](const char* low_name, std::optional<int> low, const char* high_name, std::optional<int> high) {
+    if (!low || !high || *low <= *high) return;
+    throw InputError(fmt::format("--{} {} is above --{} {}", low_name, *low, high_name, *high));
+  };
+  in_order("coarsest", settings.coarsest, "finest", settings.finest);
+  in_order("coarsest", settings.coarsest, "max-level", settings.max_level);
+  in_order("finest", settings.finest, "max-level", settings.max_level);
+}
+
+std::vector<Target> find_targets(const Settings& settings, const std::vector<Output>& outputs) {
+  std::vector<Target> targets;
+  if (settings.eps || settings.rel_eps || settings.named_eps.empty()) {
+    const bool any_marked = std::ranges::any_of(outputs, &Output::main);
+    for (std::size_t k = 0; k < outputs.size(); ++k) {
+      if (any_marked ? !outputs[k].main : k > 0) continue;
+      targets.push_back({k, settings.eps.value_or(infinity), settings.rel_eps.value_or(infinity)});
+    }
+  }
+  for (const auto& [name, eps] : settings.named_eps) {
+    const auto output = static_cast<std::size_t>(std::ranges::find(outputs, name, &Output::name) - outputs.begin());
+    if (output == outputs.size()) {
+      std::vector<std::string> names;
+      for (const Output& known : outputs) names.push_back(known.name);
+      throw InputError(fmt::format("--eps {}={}: the model's outputs are {}", name, eps, fmt::join(names, ", ")));
+    }
+    std::erase_if(targets, [&](const Target& target) { return target.output == output; });
+    targets.push_back({output, eps});
+  }
+  std::ranges::sort(targets, {}, &Target::output);
+  return targets;
+}
+
+std::uint64_t samples_for(double cost, double cost_each, double at_least) {
+  return static_cast<std::uint64_t>(std::min(std::max(cost / cost_each, at_least), static_cast<double>(sample_limit)));
+}
+
+}  // namespace
+
+std::vector<Term> Levels::terms() const {
+  std::vector<Term> terms{Term::alone(base)};
+  for (int level = base + 1; level <= finest; ++level) terms.push_back(Term::correction(level));
+  return terms;
+}
+
+Goal::Goal(const Model& model, const Settings& settings, Command command)
+    : model(&model), traits(model.traits()), settings(settings) {
+  check_model(model, traits);
+  check_settings(settings, traits);
+  targets = find_targets(settings, traits.outputs);
+  has_error_target = settings.eps || settings.rel_eps || !settings.named_eps.empty();
+  budget = settings.budget.value_or(infinity);
+  if (command != Command::diagnose && !has_error_target && !settings.budget) {
+    throw InputError("give an error target (--eps or --rel-eps) or a --budget");
+  }
+  safety = settings.safety.value_or(settings.plan == PlanKind::frozen ? 1.5 : 1);
+
+  last = settings.finest.value_or(std::min(settings.max_level.value_or(highest_level), traits.last_level));
+  finest_is_fixed = settings.finest || (traits.top_is_exact && last == traits.last_level);
+  const int below_last = command == Command::diagnose ? 0 : corrections_needed();
+  first = std::max(traits.first_level, std::min(settings.coarsest.value_or(0), last - below_last));
+
+  const double unit = model.cost(Term::alone(first));
+  pilot_cost = std::min(unit * static_cast<double>(settings.pilot.value_or(traits.pace.pilot)), budget / 64);
+  pilot_cost_limit = unit * static_cast<double>(settings.pilot_limit.value_or(traits.pace.pilot_limit));
+}
+
+std::uint64_t Goal::first_samples(Term term) const {
+  if (variance_is_known(term)) return 2;
+  return samples_for(pilot_cost, model->cost(term), static_cast<double>(settings.min_samples));
+}
+
+std::uint64_t Goal::most_pilot_samples(Term term) const {
+  const double on_dear_levels = std::min(16 * static_cast<double>(settings.min_samples),
+                                         pilot_cost_limit / model->cost(Term::alone(first)));
+  return std::min(samples_for(pilot_cost_limit, model->cost(term), on_dear_levels),
+                  samples_for(budget / 8, model->cost(term), 0));
+}
+
+bool Goal::variance_is_known(Term term) const {
+  return std::ranges::all_of(targets, [&](const Target& t) { return model->known_variance(term, t.output).has_value(); });
+}
+
+std::optional<double> Goal::stated_bias(int level, std::size_t output) const {
+  if (traits.top_is_exact && level == traits.last_level) return 0.0;
+  return model->bias_bound(level, output);
+}
+
+int Goal::corrections_needed() const {
+  return std::ranges::all_of(targets, [&](const Target& t) { return stated_bias(last, t.output).has_value(); }) ? 0 : 2;
+}
+
+}  // namespace telescope

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "telescope/model.hpp"
+#include "telescope/settings.hpp"
+
+namespace telescope {
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+inline constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
+
+/// An output that steers the run. An error that was not asked for is infinite.
+struct Target {
+  std::size_t output = 0;
+  double eps = infinity, rel_eps = infinity;
+};
+
+/// The levels of a telescoping sum: `base` stands alone, and each one above it is a correction.
+struct Levels {
+  int base = 0, finest = 0;
+
+  [[nodiscard]] std::vector<Term> terms() const;
+};
+
+/// The settings, checked against the model and with their defaults filled in.
+struct Goal {
+  /// Throws InputError.
+  Goal(const Model& model, const Settings& settings, Command command);
+
+  /// Samples that a term starts with.
+  [[nodiscard]] std::uint64_t first_samples(Term term) const;
+  /// Samples past which a term is not doubled to learn its variance.
+  [[nodiscard]] std::uint64_t most_pilot_samples(Term term) const;
+  [[nodiscard]] bool variance_is_known(Term term) const;
+  /// The bias where the model states it: by a bound, or by calling its last level exact.
+  [[nodiscard]] std::optional<double> stated_bias(int level, std::size_t output) const;
+  /// Corrections that must lie above the base, for the bias to be judged from them.
+  [[nodiscard]] int corrections_needed() const;
+
+  const Model* model;
+  ModelTraits traits;
+  Settings settings;
+  std::vector<Target> targets;
+  int first = 0;  ///< the lowest level that is sampled at all
+  int last = 0;   ///< the highest level allowed
+  bool finest_is_fixed = false;
+  bool has_error_target = false;
+  double budget = infinity;
+  double safety = 1;
+  double pilot_cost = 0, pilot_cost_limit = 0;  ///< for each level
+};
+
+}  // namespace telescope

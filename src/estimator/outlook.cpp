@@ -1,0 +1,104 @@
+#include "estimator/outlook.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "estimator/rates.hpp"
+
+namespace telescope {
+namespace {
+
+constexpr double slowest_rate = 0.5;
+
+double clamp_rate(double fitted, double fastest) {
+  return std::min(fitted > slowest_rate ? fitted : slowest_rate, fastest);
+}
+
+}  // namespace
+
+Outlook::Outlook(const Goal& goal, const Evidence& evidence, std::size_t output)
+    : goal_(&goal),
+      evidence_(&evidence),
+      output_(output),
+      alpha_(clamp_rate(fit_alpha(evidence, output).value, goal.traits.weak_order)),
+      beta_(clamp_rate(fit_beta(evidence, output).value, 2)),
+      top_size_(top_correction_size()) {}
+
+const Moments& Outlook::correction(int level) const {
+  return evidence_->fullest(Term::correction(level), output_).value;
+}
+
+// |E[P_top − P_(top−1)]|, as the largest that any of the last three corrections implies: one may vanish by a
+// change of sign. Each counts as what the levels below it predict, moved into its own confidence interval.
+// Raw means would add level after level wherever noise is as large as the bias.
+double Outlook::top_correction_size() const {
+  const int top = evidence_->top();
+  if (top == goal_->first) return unknown;
+  const double decay = std::exp2(-alpha_);
+  double size = std::abs(correction(goal_->first + 1).mean);
+  double one_below = 0;
+  double two_below = 0;
+  for (int level = goal_->first + 2; level <= top; ++level) {
+    two_below = one_below * decay;
+    one_below = size * decay;
+    const double seen = std::abs(correction(level).mean);
+    const double noise = 1.5 * correction(level).std_error();
+    size = std::clamp(std::max(one_below, two_below), seen - noise, seen + noise);
+  }
+  return std::max({size, one_below, two_below});
+}
+
+double Outlook::bias(int level) const {
+  if (const auto stated = goal_->stated_bias(level, output_)) return *stated;
+  return top_size_ * std::exp2(-alpha_ * (level - evidence_->top())) / (std::exp2(alpha_) - 1);
+}
+
+bool Outlook::still_growing() const {
+  const int top = evidence_->top();
+  if (top < goal_->first + 2 || goal_->stated_bias(top, output_)) return false;
+  const auto at_most = [&](int level) {
+    return level > goal_->first ? std::abs(correction(level).mean) + correction(level).std_error() : 0;
+  };
+  const double at_least = std::abs(correction(top).mean) - 2.5 * correction(top).std_error();
+  const double rounding = 1e-12 * std::abs(evidence_->fine(top, output_).mean);
+  return at_least > std::max({at_most(top - 1), at_most(top - 2), rounding});
+}
+
+// Fine levels have few samples, so a level keeps the variance of the one below unless its own rule that out.
+double Outlook::fine_variance(int level) const {
+  double variance = evidence_->fine(goal_->first, output_).variance();
+  for (int above = goal_->first + 1; above <= level; ++above) {
+    const Moments& fine = evidence_->fine(above, output_);
+    if (!std::isfinite(fine.kurtosis())) continue;
+    const double slack = 1 + 2 * variance_error(fine);
+    variance = std::clamp(variance, fine.variance() / slack, fine.variance() * slack);
+  }
+  return variance;
+}
+
+double Outlook::variance(Term term) const {
+  if (goal_->model->known_variance(term, output_) || evidence_->latest(term, output_).value.count > 0) {
+    return evidence_->variance(term, output_);
+  }
+  const int top = evidence_->top();
+  if (!term.coupled() || top == goal_->first) return fine_variance(term.level);
+  return evidence_->variance(Term::correction(top), output_) * std::exp2(-beta_ * (term.level - top));
+}
+
+double Outlook::planning_variance(Term term) const {
+  if (const auto known = goal_->model->known_variance(term, output_)) return *known;
+  const Moments& moments = evidence_->latest(term, output_).value;
+  if (moments.count == 0 || settled(moments)) return goal_->safety * variance(term);
+
+  // A few rare values carry this variance, or none was seen yet.
+  double floor = 0;
+  if (term.coupled()) {
+    const Term below = term.coarse == goal_->first ? Term::alone(term.coarse) : Term::correction(term.coarse);
+    floor = planning_variance(below) / 64;
+  } else if (moments.m2 == 0) {
+    floor = fine_variance(evidence_->top()) / 64;
+  }
+  return std::max(goal_->safety * 4 * moments.variance(), floor);
+}
+
+}  // namespace telescope

@@ -1,0 +1,195 @@
+#include "estimator/planner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "estimator/rates.hpp"
+#include "telescope/error.hpp"
+
+namespace telescope {
+namespace {
+
+// An estimated bias is uncertain, so it gets no more than this share of ε² while a finer level is allowed.
+constexpr double most_bias_share = 0.5;
+// A new base throws samples away on the strength of a noisy variance, so it must win by this factor.
+constexpr double new_base_margin = 1.1;
+// A further level takes rounds of its own, so it must save more than a trifle.
+constexpr double new_level_margin = 1.02;
+
+double square(double x) { return x * x; }
+
+}  // namespace
+
+double wanted_error(const Target& target, double estimate) {
+  return std::isinf(target.rel_eps) ? target.eps : std::min(target.eps, target.rel_eps * std::abs(estimate));
+}
+
+double variance_budget(double eps, double bias) { return bias < 0.99 * eps ? square(eps) - square(bias) : square(eps) / 2; }
+
+Planner::Planner(const Goal& goal, const Evidence& evidence, Levels current)
+    : goal_(goal), evidence_(evidence), current_(current) {
+  for (const Target& target : goal.targets) {
+    const auto [value, std_error] = evidence.estimate(current, target.output);
+    // A frozen plan cannot make up for a pilot that came out high.
+    const double size = std::abs(value) - (goal.settings.plan == PlanKind::frozen ? 2 * std_error : 0);
+    // Until the estimate stands clear of zero, a relative target only asks for a smaller error.
+    const bool near_zero = std::isfinite(target.rel_eps) && std::abs(value) < 3 * std_error;
+    const double eps = near_zero ? std::min(target.eps, std_error / 2) : wanted_error(target, size);
+    aims_.push_back({target.output, goal.has_error_target ? eps : 1, Outlook(goal, evidence, target.output)});
+  }
+}
+
+std::vector<Levels> Planner::candidates(int finest) const {
+  if (goal_.settings.method == Method::mc) return {{finest, finest}};
+  if (goal_.settings.coarsest) return {{*goal_.settings.coarsest, finest}};
+  std::vector<Levels> all{{current_.base, finest}};
+  const int highest_base = std::min(evidence_.top(), finest - goal_.corrections_needed());
+  for (int base = current_.base + 1; base <= highest_base; ++base) all.push_back({base, finest});
+  return all;
+}
+
+bool Planner::may_end_on(int finest) const {
+  if (finest == goal_.last) return true;
+  if (goal_.finest_is_fixed || finest < goal_.settings.coarsest.value_or(0)) return false;
+  return finest > evidence_.top() || std::ranges::none_of(aims_, [](const Aim& aim) { return aim.outlook.still_growing(); });
+}
+
+bool Planner::bias_fits(int finest) const {
+  return std::ranges::all_of(aims_, [&](const Aim& aim) {
+    const double share = goal_.stated_bias(finest, aim.output) ? 0.9 : most_bias_share;
+    return square(aim.outlook.bias(finest)) <= share * square(aim.eps);
+  });
+}
+
+bool Planner::bias_is_resolved() const {
+  return goal_.finest_is_fixed || std::ranges::any_of(aims_, [&](const Aim& aim) {
+           const int top = evidence_.top();
+           const Moments& last = evidence_.fullest(Term::correction(top), aim.output).value;
+           const bool matters = !goal_.has_error_target || aim.outlook.bias(top) > aim.eps / 10;
+           return goal_.stated_bias(top, aim.output) || aim.outlook.still_growing() || (matters && resolved(last));
+         });
+}
+
+std::vector<Share> Planner::least_shares(Levels levels) const {
+  std::vector<Share> shares;
+  for (const Term term : levels.terms()) {
+    // Production alone gives the error bar, so it needs as many samples as the pilot did to settle.
+    double to_settle = 0;
+    if (evidence_.samples({Purpose::production, term}) == 0 && !goal_.variance_is_known(term)) {
+      for (const Aim& aim : aims_) {
+        const Moments& pilot = evidence_.latest(term, aim.output).value;
+        to_settle = std::max(to_settle, std::min(std::ceil(10 * pilot.kurtosis()), static_cast<double>(pilot.count)));
+      }
+    }
+    const auto least = std::max(goal_.first_samples(term), evidence_.samples({Purpose::production, term}));
+    shares.push_back({0, evidence_.planning_cost(term), evidence_.counted_cost(term),
+                      std::max(static_cast<double>(least), to_settle)});
+  }
+  return shares;
+}
+
+Plan Planner::to_plan(Levels levels, const std::vector<Share>& shares) const {
+  Plan plan{levels, {}};
+  const std::vector<Term> terms = levels.terms();
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    const auto taken = static_cast<double>(evidence_.samples({Purpose::production, terms[i]}));
+    plan.samples.push_back(shares[i].samples);
+    plan.cost += shares[i].samples * shares[i].price;
+    plan.cost_left += (shares[i].samples - taken) * shares[i].price;
+  }
+  return plan;
+}
+
+Plan Planner::for_error(Levels levels, bool with_bias) const {
+  const std::vector<Term> terms = levels.terms();
+  std::vector<Share> shares = least_shares(levels);
+  for (const Aim& aim : aims_) {
+    for (std::size_t i = 0; i < terms.size(); ++i) shares[i].variance = aim.outlook.planning_variance(terms[i]);
+    allocate_for_variance(shares, variance_budget(aim.eps, with_bias ? aim.outlook.bias(levels.finest) : 0));
+  }
+  return to_plan(levels, shares);
+}
+
+// With several targets, the error to be least is Σ MSE/ε².
+Plan Planner::for_budget(Levels levels) const {
+  const std::vector<Term> terms = levels.terms();
+  std::vector<Share> shares = least_shares(levels);
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    for (const Aim& aim : aims_) {
+      shares[i].variance += aim.outlook.planning_variance(terms[i]) * square(aims_.front().eps / aim.eps);
+    }
+  }
+  const Plan least = to_plan(levels, shares);
+  allocate_for_budget(shares, budget_left() + least.cost - least.cost_left);
+  return to_plan(levels, shares);
+}
+
+double Planner::weighted_error(const Plan& plan) const {
+  const std::vector<Term> terms = plan.levels.terms();
+  double total = 0;
+  for (const Aim& aim : aims_) {
+    double mse = square(aim.outlook.bias(plan.levels.finest));
+    for (std::size_t i = 0; i < terms.size(); ++i) mse += aim.outlook.planning_variance(terms[i]) / plan.samples[i];
+    total += mse * square(aims_.front().eps / aim.eps);
+  }
+  return total;
+}
+
+double Planner::margin(Levels levels) const {
+  return (levels.base == current_.base ? 1 : new_base_margin) * std::pow(new_level_margin, levels.finest - current_.finest);
+}
+
+// Each further level leaves more of ε² to the variance; levels are added while that pays.
+Plan Planner::best_for_error() const {
+  const auto score = [&](const Plan& plan) {
+    return plan.cost_left * margin(plan.levels);
+  };
+  std::optional<Plan> best;
+  for (int finest = current_.finest; finest <= goal_.last; ++finest) {
+    if (finest < goal_.last && !(may_end_on(finest) && bias_fits(finest))) continue;
+    for (const Levels levels : candidates(finest)) {
+      const Plan plan = for_error(levels, true);
+      if (!best || score(plan) < score(*best)) best = plan;
+    }
+    if (best->levels.finest < finest - goal_.corrections_needed()) break;
+  }
+  return *best;
+}
+
+Plan Planner::best_for_budget() const {
+  const auto score = [&](const Plan& plan) {
+    return weighted_error(plan) * margin(plan.levels) * (may_end_on(plan.levels.finest) ? 1 : 100);
+  };
+  Plan best = for_budget(candidates(current_.finest).front());
+  for (int finest = current_.finest; finest <= goal_.last; ++finest) {
+    for (const Levels levels : candidates(finest)) {
+      const Plan plan = for_budget(levels);
+      if (plan.cost_left <= budget_left() && score(plan) < score(best)) best = plan;
+    }
+  }
+  return best;
+}
+
+Plan Planner::best() const {
+  Plan plan = goal_.has_error_target ? best_for_error() : best_for_budget();
+  if (goal_.has_error_target && plan.cost_left > budget_left()) plan = best_for_budget();
+
+  const double most = std::ranges::max(plan.samples);
+  if (most <= static_cast<double>(sample_limit)) return plan;
+  const Settings& settings = goal_.settings;
+  const std::string option = settings.budget    ? fmt::format("--budget {}", *settings.budget)
+                             : settings.rel_eps ? fmt::format("--rel-eps {}", *settings.rel_eps)
+                                                : fmt::format("--eps {}", std::ranges::min(aims_, {}, &Aim::eps).eps);
+  throw InputError(fmt::format("{} needs about {:.1e} samples on one level, and the limit is 2^62", option, most));
+}
+
+Plan Planner::without_bias() const {
+  if (!goal_.has_error_target) return for_budget(current_);
+  const Plan plan = for_error(current_, false);
+  return plan.cost_left <= budget_left() ? plan : for_budget(current_);
+}
+
+}  // namespace telescope

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <vector>
+
+#include "estimator/allocation.hpp"
+#include "estimator/evidence.hpp"
+#include "estimator/outlook.hpp"
+
+namespace telescope {
+
+struct Plan {
+  Levels levels;
+  std::vector<double> samples;  ///< for each term, in all
+  double cost = 0;              ///< of all those samples
+  double cost_left = 0;         ///< of those not yet taken
+};
+
+/// The error that a target asks for, given the estimate so far.
+double wanted_error(const Target& target, double estimate);
+
+/// Chooses the levels and the production samples together, from the evidence as it stands.
+class Planner {
+ public:
+  /// Levels only move up from `current`, all of whose terms have been sampled.
+  Planner(const Goal& goal, const Evidence& evidence, Levels current);
+
+  /// The cheapest way to the error targets; where the budget binds, the least error for it. Throws
+  /// InputError where a term would need more than 2^62 samples.
+  [[nodiscard]] Plan best() const;
+
+  /// The samples that the current levels need whatever the bias turns out to be.
+  [[nodiscard]] Plan without_bias() const;
+
+  /// Whether the top correction is measured well enough to be the reason for another level.
+  [[nodiscard]] bool bias_is_resolved() const;
+
+ private:
+  struct Aim {
+    std::size_t output;
+    double eps;
+    Outlook outlook;
+  };
+
+  [[nodiscard]] std::vector<Levels> candidates(int finest) const;
+  [[nodiscard]] bool may_end_on(int finest) const;
+  [[nodiscard]] bool bias_fits(int finest) const;
+  [[nodiscard]] std::vector<Share> least_shares(Levels levels) const;
+  [[nodiscard]] Plan to_plan(Levels levels, const std::vector<Share>& shares) const;
+  [[nodiscard]] Plan for_error(Levels levels, bool with_bias) const;
+  [[nodiscard]] Plan for_budget(Levels levels) const;
+  [[nodiscard]] double weighted_error(const Plan& plan) const;
+  [[nodiscard]] double margin(Levels levels) const;
+  [[nodiscard]] Plan best_for_error() const;
+  [[nodiscard]] Plan best_for_budget() const;
+  [[nodiscard]] double budget_left() const { return goal_.budget - evidence_.cost_spent(); }
+
+  const Goal& goal_;
+  const Evidence& evidence_;
+  Levels current_;
+  std::vector<Aim> aims_;
+};
+
+/// What is left of ε² for the variance; half of it where the bias puts the target out of reach.
+double variance_budget(double eps, double bias);
+
+}  // namespace telescope

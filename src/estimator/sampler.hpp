@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "stats/statistics.hpp"
+#include "telescope/stream.hpp"
+#include "telescope/term.hpp"
+
+namespace telescope {
+
+inline constexpr std::uint64_t sample_limit = std::uint64_t{1} << 62;
+
+/// The endless sequence of samples 0, 1, 2, … of one term for one purpose.
+struct Series {
+  Purpose purpose = Purpose::production;
+  Term term;
+
+  auto operator<=>(const Series&) const = default;
+};
+
+struct Request {
+  Series series;
+  std::uint64_t samples = 0;   ///< in all, never fewer than were asked for before
+  std::uint64_t expected = 0;  ///< a forecast of the final count; it changes no result
+};
+
+/// The first samples of a series, and the core-seconds that they took.
+struct Tally {
+  Statistics statistics;
+  double seconds = 0;
+};
+
+/// The estimator's only contact with the world.
+class Sampler {
+ public:
+  virtual ~Sampler() = default;
+
+  /// One round: a tally for each request.
+  virtual std::vector<Tally> sample(const std::vector<Request>& requests) = 0;
+};
+
+}  // namespace telescope

@@ -1,0 +1,182 @@
+#include "estimator/summary.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/math/distributions/normal.hpp>
+#include <cmath>
+
+#include "estimator/checks.hpp"
+#include "estimator/rates.hpp"
+
+namespace telescope {
+namespace {
+
+/// A sum of terms with their sample counts, taken or planned, and the levels whose samples give its value.
+struct Sum {
+  const Goal& goal;
+  const Evidence& evidence;
+  Levels sampled, levels;
+  std::vector<double> samples;
+};
+
+Sum as_sampled(const Goal& goal, const Evidence& evidence, Levels levels) {
+  Sum sum{goal, evidence, levels, levels, {}};
+  for (const Term term : levels.terms()) sum.samples.push_back(static_cast<double>(evidence.latest(term, 0).value.count));
+  return sum;
+}
+
+void append(std::vector<Warning>& warnings, const std::vector<Warning>& more) {
+  warnings.insert(warnings.end(), more.begin(), more.end());
+}
+
+LevelResult level_result(const Sum& sum, const std::vector<Outlook>& outlooks, Term term, double samples) {
+  LevelResult row;
+  row.level = term.level;
+  row.coarse_level = term.coarse;
+  row.samples = static_cast<std::uint64_t>(samples);
+  row.cost = sum.evidence.planning_cost(term);
+  row.seconds = sum.evidence.seconds(term) * samples;
+  for (std::size_t k = 0; k < outlooks.size(); ++k) {
+    const OutputMoments& seen = sum.evidence.latest(term, k);
+    const auto if_seen = [](const Moments& moments, double value) { return moments.count > 0 ? value : unknown; };
+    row.mean.push_back(if_seen(seen.value, seen.value.mean));
+    row.variance.push_back(outlooks[k].variance(term));
+    row.kurtosis.push_back(std::isfinite(seen.value.kurtosis()) ? seen.value.kurtosis() : unknown);
+    row.fine_mean.push_back(if_seen(seen.fine, seen.fine.mean));
+    row.fine_variance.push_back(if_seen(seen.fine, seen.fine.variance()));
+    row.coarse_mean.push_back(if_seen(seen.coarse, seen.coarse.mean));
+    row.coarse_variance.push_back(if_seen(seen.coarse, seen.coarse.variance()));
+    row.inconsistency.push_back(term.coupled() ? inconsistency(sum.evidence, term.level, k) : unknown);
+  }
+  return row;
+}
+
+OutputResult output_result(const Sum& sum, const std::vector<LevelResult>& rows, const Outlook& outlook, std::size_t k) {
+  const Goal& goal = sum.goal;
+  const auto [value, sampled_error] = sum.evidence.estimate(sum.sampled, k);
+  double variance = 0;
+  for (const LevelResult& row : rows) variance += row.variance[k] / static_cast<double>(row.samples);
+  const double half_width = sampled_error * quantile(complement(boost::math::normal(), (1 - goal.settings.confidence) / 2));
+  const int finest = sum.levels.finest;
+  const auto target = std::ranges::find(goal.targets, k, &Target::output);
+
+  OutputResult result;
+  result.name = goal.traits.outputs[k].name;
+  result.estimate = value;
+  result.std_error = std::sqrt(variance);
+  result.bias = outlook.bias(finest);
+  result.bias_basis = goal.traits.top_is_exact && finest == goal.traits.last_level ? "none"
+                      : goal.stated_bias(finest, k)                                ? "declared"
+                                                                                   : "empirical";
+  result.rmse = std::hypot(result.std_error, result.bias);
+  result.interval = {value - half_width, value + half_width};
+  result.target = target != goal.targets.end() && goal.has_error_target ? wanted_error(*target, value) : unknown;
+  result.correction = value - sum.evidence.latest(Term::alone(sum.sampled.base), k).value.mean;
+  return result;
+}
+
+// Plain Monte Carlo on the finest level, to the variance that the targets allow, or else to the one reached.
+double single_level_cost(const Sum& sum, const Report& report, const std::vector<Outlook>& outlooks) {
+  const Term plain = Term::alone(sum.levels.finest);
+  double samples = 1;
+  for (const Target& target : sum.goal.targets) {
+    const OutputResult& result = report.outputs[target.output];
+    const double allowed = result.rmse <= result.target ? variance_budget(result.target, result.bias)
+                                                        : result.std_error * result.std_error;
+    if (allowed > 0) samples = std::max(samples, std::ceil(outlooks[target.output].variance(plain) / allowed));
+  }
+  return samples * sum.evidence.planning_cost(plain);
+}
+
+std::string remedy(const Sum& sum, const OutputResult& result) {
+  const Settings& settings = sum.goal.settings;
+  const int finest = sum.levels.finest;
+  if (finest == sum.goal.last && !(result.bias < 0.99 * result.target)) {
+    if (finest == sum.goal.traits.last_level) return "The model has no finer level: loosen the target";
+    return fmt::format("Raise {} above {}", settings.finest ? "--finest" : "--max-level", finest);
+  }
+  if (settings.budget) return "Raise --budget";
+  return "The pilot was too hopeful: raise --safety or --pilot, or use --plan adaptive";
+}
+
+std::vector<Warning> misses(const Sum& sum, const Report& report, const std::vector<Outlook>& outlooks) {
+  std::vector<Warning> found;
+  for (const Target& target : sum.goal.targets) {
+    const OutputResult& result = report.outputs[target.output];
+    if (std::isnan(result.bias)) {
+      found.push_back({"bias-unknown", fmt::format("{}: one level alone shows no bias, so only the standard error "
+                                                   "({:.3g}) is known. Allow a finer level, or declare the bias in "
+                                                   "the model.", result.name, result.std_error)});
+    } else if (outlooks[target.output].still_growing()) {
+      found.push_back({"bias-unknown", fmt::format("{}: the corrections still grow on level {}, so the bias may be far "
+                                                   "above {:.3g}. Allow finer levels.", result.name, sum.evidence.top(), result.bias)});
+    } else if (result.rmse > result.target * (1 + 1e-9)) {
+      found.push_back({"target-missed",
+                       fmt::format("{}: the error is {:.3g} (standard error {:.3g}, bias {:.3g}), and {:.3g} was asked for. {}.",
+                                   result.name, result.rmse, result.std_error, result.bias, result.target, remedy(sum, result))});
+    }
+  }
+  return found;
+}
+
+Report summarise(const Sum& sum, const char* success, bool judge_targets) {
+  const Goal& goal = sum.goal;
+  std::vector<Outlook> outlooks;
+  for (std::size_t k = 0; k < goal.traits.outputs.size(); ++k) outlooks.emplace_back(goal, sum.evidence, k);
+
+  Report report;
+  const std::vector<Term> terms = sum.levels.terms();
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    report.levels.push_back(level_result(sum, outlooks, terms[i], sum.samples[i]));
+    report.cost += sum.samples[i] * sum.evidence.counted_cost(terms[i]);
+    report.core_seconds += report.levels.back().seconds;
+  }
+  for (std::size_t k = 0; k < outlooks.size(); ++k) report.outputs.push_back(output_result(sum, report.levels, outlooks[k], k));
+  report.interval_kind = goal.settings.plan == PlanKind::frozen || !judge_targets ? "fixed-sample" : "sequential";
+  report.rates = fit_rates(sum.evidence);
+  report.single_level_cost = single_level_cost(sum, report, outlooks);
+
+  report.warnings = fatal_findings(goal, sum.evidence, sum.sampled);
+  if (judge_targets && report.warnings.empty()) report.warnings = misses(sum, report, outlooks);
+  report.status = report.warnings.empty() ? success : "unmet";
+  append(report.warnings, cautions(goal, sum.evidence, sum.sampled));
+  if (goal.settings.cost == CostKind::declared) append(report.warnings, cost_findings(sum.evidence, sum.sampled));
+  for (std::size_t k = 0; k < outlooks.size(); ++k) {
+    if (!never_varied(goal, sum.evidence, sum.sampled, k)) continue;
+    OutputResult& result = report.outputs[k];
+    result.std_error = result.rmse = result.interval[0] = result.interval[1] = unknown;
+  }
+  return report;
+}
+
+}  // namespace
+
+Report summarise_run(const Goal& goal, const Evidence& evidence, Levels levels) {
+  Report report = summarise(as_sampled(goal, evidence, levels), "converged", true);
+  report.pilot_cost = std::max(evidence.cost_spent() - report.cost, 0.0);
+  report.cost = evidence.cost_spent();
+  report.saving = report.single_level_cost / report.cost;
+  return report;
+}
+
+Report summarise_plan(const Goal& goal, const Evidence& evidence, Levels pilot_levels, const Plan& plan) {
+  Report report = summarise({goal, evidence, pilot_levels, plan.levels, plan.samples}, "planned", true);
+  std::erase_if(report.warnings, [](const Warning& warning) { return warning.code == "few-samples"; });
+  report.pilot_cost = evidence.cost_spent();
+  report.saving = report.single_level_cost / report.cost;
+  return report;
+}
+
+Report summarise_diagnosis(const Goal& goal, const Evidence& evidence, Levels levels) {
+  Report report = summarise(as_sampled(goal, evidence, levels), "diagnosed", false);
+  for (LevelResult& row : report.levels) {
+    for (std::size_t k = 0; k < row.variance.size(); ++k) {
+      row.variance[k] = evidence.latest({row.level, row.coarse_level}, k).value.variance();
+    }
+  }
+  report.saving = unknown;
+  return report;
+}
+
+}  // namespace telescope

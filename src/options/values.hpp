@@ -1,0 +1,21 @@
+// Between the text that users type and the values of options.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "telescope/options.hpp"
+
+namespace telescope {
+
+/// The value of an option that was given once for each of `texts`. Throws InputError.
+Value parse_value(const Option& option, const std::vector<std::string>& texts);
+
+double parse_number(const std::string& option, const std::string& text);
+
+std::string format_value(const Value& value);
+
+/// " (did you mean …?)" for the name that `word` most likely misspells or abbreviates; else nothing.
+std::string suggestion(const std::string& word, const std::vector<std::string>& names, const std::string& prefix = "");
+
+}  // namespace telescope

@@ -1,0 +1,94 @@
+#include "telescope/stream.hpp"
+
+#include <Random123/philox.h>
+
+#include <algorithm>
+#include <numbers>
+#include <stdexcept>
+
+#include "telescope/detail/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "random/stream.cpp"
+#include <hwy/foreach_target.h>
+
+#include "random/variates-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace telescope::HWY_NAMESPACE {
+
+// One draw of a pack takes 8 counters: (c, c >> 32, 2·substream + variate, draw) for c = 8·pack + j. Word w
+// of counter j goes to lane 8w + j, so no word is wasted and none is moved between lanes.
+constexpr std::size_t counters_per_draw = pack_size / 4;
+constexpr std::size_t lanes = hn::MaxLanes(WordTag());
+constexpr std::size_t in_flight = 4;
+
+template <Variate Kind>
+void fill(StreamKey key, std::uint32_t substream, Stream::Window window, double* HWY_RESTRICT out) {
+  const Word stream = hn::Set(WordTag(), 2 * substream + static_cast<std::uint32_t>(Kind));
+  const std::size_t total = window.packs * window.draws * counters_per_draw;
+  std::uint64_t pack = window.first_pack;
+  std::uint64_t draw = 0;
+  for (std::size_t done = 0; done < total; done += in_flight * lanes) {
+    Counter counters[in_flight];
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < in_flight; ++k) {
+      const std::size_t j = (done + k * lanes) % counters_per_draw;
+      const Word index = hn::Add(hn::Set(WordTag(), pack * counters_per_draw + j), hn::Iota(WordTag(), 0));
+      counters[k] = {{index, hn::ShiftRight<32>(index), stream, hn::Set(WordTag(), window.first_draw + draw)}};
+      if (j + lanes == counters_per_draw && ++draw == window.draws) draw = 0, ++pack;
+    }
+    philox(key, counters);
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < in_flight; ++k) {
+      const std::size_t at = done + k * lanes;
+      double* to = out + at / counters_per_draw * pack_size + at % counters_per_draw;
+#pragma GCC unroll 2
+      for (std::size_t w = 0; w < 4; w += 2) {
+        Double x = fraction<32>(counters[k].word[w]);
+        Double y = fraction<32>(counters[k].word[w + 1]);
+        if (Kind == Variate::normal) normal_pair(counters[k].word[w], counters[k].word[w + 1], x, y);
+        hn::Store(x, DoubleTag(), to + w * counters_per_draw);
+        hn::Store(y, DoubleTag(), to + (w + 1) * counters_per_draw);
+      }
+    }
+  }
+}
+
+}  // namespace telescope::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace telescope {
+
+StreamKey stream_key(std::uint64_t seed, Purpose purpose, int level) {
+  // The last two words are kept for replicates and further level indices.
+  const auto words = r123::Philox4x32()({{static_cast<std::uint32_t>(purpose), static_cast<std::uint32_t>(level), 0, 0}},
+                                        {{static_cast<std::uint32_t>(seed), static_cast<std::uint32_t>(seed >> 32)}});
+  return {words[0], words[1]};
+}
+
+// NOLINTNEXTLINE(*-member-init): the buffer is filled before it is read
+Stream::Stream(StreamKey key, Variate variate, std::uint32_t substream)
+    : key_(key), variate_(variate), substream_(substream) {
+  if (substream >= 1U << 31) throw std::out_of_range("a sample has only 2^31 substreams");
+}
+
+void Stream::refill() {
+  constexpr std::uint64_t draw_limit = 1ULL << 32;
+  if (draw_ >= draw_limit) throw std::out_of_range("a sample used up the 2^32 draws of its stream");
+
+  // Guess that this pack, and those after it, draw as much as the one before.
+  const std::uint64_t expected = usual_draws_ > draw_ ? usual_draws_ - draw_ : std::max<std::uint64_t>(draw_, 4);
+  const std::uint64_t draws = std::min({expected, std::uint64_t{capacity}, draw_limit - draw_});
+  held_ = {pack_, draw_ == 0 && usual_draws_ > 0 ? capacity / draws : 1, draw_, draws};
+  end_draw_ = draw_ + draws;
+  cursor_ = 0;
+
+  static const auto fill_normals = TELESCOPE_WIDEST(fill<Variate::normal>);
+  static const auto fill_uniforms = TELESCOPE_WIDEST(fill<Variate::uniform>);
+  (variate_ == Variate::normal ? fill_normals : fill_uniforms)(key_, substream_, held_, buffer_.data());
+}
+
+}  // namespace telescope
+#endif

@@ -1,0 +1,38 @@
+#include "random/targets.hpp"
+
+#include "telescope/detail/targets.hpp"
+
+#include <hwy/targets.h>
+
+#include <cstdlib>
+#include <string>
+
+#include "telescope/error.hpp"
+
+namespace telescope {
+namespace {
+
+std::int64_t find_targets() {
+  const char* variable = std::getenv("TELESCOPE_VECTORS");  // NOLINT(concurrency-mt-unsafe): only read
+  const std::string widest = variable == nullptr ? "" : variable;
+  const std::int64_t supported = hwy::SupportedTargets();
+  if (widest.empty() || widest == "avx512") return supported;
+  if (widest == "avx2") return supported & ~HWY_AVX3;
+  if (widest == "none") return supported & ~(HWY_AVX3 | HWY_AVX2);
+  throw InputError("TELESCOPE_VECTORS=" + widest + ": must be avx512, avx2 or none");
+}
+
+}  // namespace
+
+std::int64_t detail::usable_targets() {
+  static const std::int64_t targets = find_targets();
+  return targets;
+}
+
+std::string_view vector_instructions() {
+  const std::int64_t usable = detail::usable_targets();
+  if ((usable & HWY_AVX3) != 0) return "avx512";
+  return (usable & HWY_AVX2) != 0 ? "avx2" : "none";
+}
+
+}  // namespace telescope

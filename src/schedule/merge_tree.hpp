@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "stats/statistics.hpp"
+
+namespace telescope {
+
+/// Merges leaves up one fixed binary tree over the leaf index. A node is always (left child) + (right child),
+/// so the sum has the same bits however the leaves were grouped and in whatever order they came.
+class MergeTree {
+ public:
+  /// The sum of leaves [first, first + leaves), where `leaves` is a power of two that divides `first`.
+  struct Node {
+    std::uint64_t first = 0, leaves = 1;
+    Statistics statistics;
+  };
+
+  /// Takes a node that overlaps none already here.
+  void insert(Node node);
+
+  /// The largest complete subtrees, in order: O(log N) for each gap.
+  [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+
+  /// The sum of all nodes, from the left.
+  [[nodiscard]] Statistics total() const;
+
+ private:
+  std::vector<Node> nodes_;
+};
+
+}  // namespace telescope

@@ -1,0 +1,78 @@
+#include "stats/statistics.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "telescope/lanes.hpp"
+
+namespace telescope {
+namespace {
+
+template <class Real>
+double total(const Real& x) {
+  alignas(64) std::array<double, pack_size> lane;  // NOLINT(*-member-init)
+  x.store(lane.data());
+  for (std::size_t i = 0; i < 8; ++i) lane[i] = (lane[i] + lane[i + 16]) + (lane[i + 8] + lane[i + 24]);
+  return ((lane[0] + lane[4]) + (lane[2] + lane[6])) + ((lane[1] + lane[5]) + (lane[3] + lane[7]));
+}
+
+// Powers are summed about the first value. A large common offset then cancels, constants give exactly zero,
+// and so does padding that repeats the first value.
+template <class Real, class Load>
+Moments moments_about(double origin, std::size_t count, const Load& load) {
+  Real sum1 = 0, sum2 = 0, sum3 = 0, sum4 = 0;
+  for (std::size_t i = 0; i < count; i += pack_size) {
+    const Real d = load(i) - origin;
+    const Real d2 = d * d;
+    sum1 += d;
+    sum2 += d2;
+    sum3 = fma(d2, d, sum3);
+    sum4 = fma(d2, d2, sum4);
+  }
+  const double s1 = total(sum1), s2 = total(sum2), s3 = total(sum3), s4 = total(sum4);
+  const double c = s1 / static_cast<double>(count);
+  return {count, origin + c, s2 - c * s1, s3 - c * (3 * s2 - 2 * c * s1),
+          s4 - c * (4 * s3 - c * (6 * s2 - 3 * c * s1))};
+}
+
+const double* padded(std::span<double> row) {
+  std::fill_n(row.data() + row.size(), -row.size() % pack_size, row.front());
+  return row.data();
+}
+
+template <class Real>
+OutputMoments reduce_output(Block& block, std::size_t output) {
+  const std::size_t count = block.size();
+  const double* fine = padded(block.fine(output));
+  const auto load_fine = [fine](std::size_t i) { return Real::load(fine + i); };
+  const Moments of_fine = moments_about<Real>(*fine, count, load_fine);
+  if (!block.term().coupled()) return {of_fine, of_fine, {}};
+
+  const double* coarse = padded(block.coarse(output));
+  const auto load_coarse = [coarse](std::size_t i) { return Real::load(coarse + i); };
+  const auto load_difference = [&](std::size_t i) { return load_fine(i) - load_coarse(i); };
+  return {moments_about<Real>(*fine - *coarse, count, load_difference), of_fine,
+          moments_about<Real>(*coarse, count, load_coarse)};
+}
+
+}  // namespace
+
+void Statistics::merge(const Statistics& other) {
+  outputs.resize(std::max(outputs.size(), other.outputs.size()));
+  for (std::size_t k = 0; k < other.outputs.size(); ++k) {
+    outputs[k].value.merge(other.outputs[k].value);
+    outputs[k].fine.merge(other.outputs[k].fine);
+    outputs[k].coarse.merge(other.outputs[k].coarse);
+  }
+  cost += other.cost;
+}
+
+Statistics reduce(Block& block) {
+  Statistics result{std::vector<OutputMoments>(block.outputs()), block.cost()};
+  vectorised([&]<class Real>() {
+    for (std::size_t k = 0; k < block.outputs(); ++k) result.outputs[k] = reduce_output<Real>(block, k);
+  });
+  return result;
+}
+
+}  // namespace telescope

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "stats/moments.hpp"
+#include "telescope/block.hpp"
+
+namespace telescope {
+
+struct OutputMoments {
+  Moments value;  ///< fine − coarse, or the fine value of a term that stands alone
+  Moments fine, coarse;
+
+  bool operator==(const OutputMoments&) const = default;
+};
+
+/// All that is kept of some samples of one term.
+struct Statistics {
+  std::vector<OutputMoments> outputs;
+  double cost = 0;
+
+  [[nodiscard]] std::uint64_t samples() const { return outputs.empty() ? 0 : outputs.front().value.count; }
+  void merge(const Statistics& other);
+
+  bool operator==(const Statistics&) const = default;
+};
+
+/// The statistics of a filled block, with the same bits for any vector width. Overwrites its padding.
+Statistics reduce(Block& block);
+
+}  // namespace telescope

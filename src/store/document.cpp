@@ -1,0 +1,109 @@
+#include "store/document.hpp"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <type_traits>
+
+namespace telescope {
+namespace {
+
+template <class Self, class Type>
+concept Is = std::is_same_v<std::remove_const_t<Self>, Type>;
+
+// These names are the file format: add to them, and never rename one without a migration.
+#define TELESCOPE_FIELD(name) visit(#name, self.name);
+#define TELESCOPE_FIELDS(Type, ...)                                                  \
+  void fields(const auto& visit, Is<Type> auto& self) {                              \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TELESCOPE_FIELD, __VA_ARGS__)) \
+  }
+
+TELESCOPE_FIELDS(NamedTarget, output, eps)
+TELESCOPE_FIELDS(Settings, eps, named_eps, rel_eps, budget, seed, plan, method, coarsest, finest, max_level, cost,
+                 safety, confidence, pilot, pilot_limit, min_samples, samples, threads, unit_seconds)
+TELESCOPE_FIELDS(OutputResult, name, estimate, std_error, bias, bias_basis, rmse, interval, target, correction)
+TELESCOPE_FIELDS(LevelResult, level, coarse_level, samples, cost, seconds, mean, variance, kurtosis, fine_mean,
+                 fine_variance, coarse_mean, coarse_variance, inconsistency)
+TELESCOPE_FIELDS(Rates, alpha, beta, gamma, alpha_error, beta_error, gamma_error, complexity)
+TELESCOPE_FIELDS(Warning, code, message)
+TELESCOPE_FIELDS(Stage, cost, estimate, std_error, bias)
+TELESCOPE_FIELDS(WorkerTiming, rank, thread, host, units, samples, seconds)
+TELESCOPE_FIELDS(Report, status, command, model, parameters, seed, options, outputs, interval_kind, levels, rates,
+                 cost, pilot_cost, single_level_cost, saving, warnings, history, workers, wall_seconds,
+                 core_seconds, efficiency, worker_timing, version, vectors, command_line)
+
+template <class Type>
+concept Record = requires(Type& self, void (*visit)(...)) { fields(visit, self); };
+template <class Type>
+concept Optional = Is<Type, std::optional<typename Type::value_type>>;
+template <class Type>
+concept Table = Record<typename Type::value_type> && !Optional<Type>;
+
+template <class Type>
+Document write(const Type& value) {
+  if constexpr (Record<Type>) {
+    Document record = Document::object();
+    fields([&](const char* name, const auto& field) { record[name] = write(field); }, value);
+    return record;
+  } else if constexpr (Table<Type>) {
+    Document rows = Document::array();
+    for (const auto& row : value) rows.push_back(write(row));
+    return rows;
+  } else if constexpr (Optional<Type>) {
+    return value ? write(*value) : Document();
+  } else if constexpr (std::is_enum_v<Type>) {
+    return name_of(value);
+  } else if constexpr (Is<Type, Parameters>) {
+    Document record = Document::object();
+    for (const auto& [name, item] : value.values) {
+      record[name] = std::visit([](const auto& held) { return Document(held); }, item);
+    }
+    return record;
+  } else {
+    return value;
+  }
+}
+
+Value read_value(const Document& from) {
+  if (from.is_boolean()) return from.get<bool>();
+  if (from.is_number_integer()) return from.get<std::uint64_t>();
+  if (from.is_number()) return from.get<double>();
+  if (from.is_string()) return from.get<std::string>();
+  if (!from.empty() && from.front().is_number()) return from.get<std::vector<double>>();
+  return from.get<std::vector<std::string>>();
+}
+
+// A field that the document lacks keeps its default, so fields can be added within one format version.
+template <class Type>
+void read(const Document& from, Type& value) {
+  if constexpr (Record<Type>) {
+    fields([&](const char* name, auto& field) { if (from.contains(name) && !from[name].is_null()) read(from[name], field); }, value);
+  } else if constexpr (Table<Type>) {
+    for (const Document& row : from) read(row, value.emplace_back());
+  } else if constexpr (Optional<Type>) {
+    read(from, value.emplace());
+  } else if constexpr (std::is_enum_v<Type>) {
+    value = named<Type>(from.get<std::string>()).value();
+  } else if constexpr (Is<Type, Parameters>) {
+    for (const auto& [name, item] : from.items()) value.values[name] = read_value(item);
+  } else {
+    from.get_to(value);
+  }
+}
+
+}  // namespace
+
+Document to_document(const Report& report) { return write(report); }
+
+Report to_report(const Document& document) {
+  Report report;
+  read(document, report);
+  return report;
+}
+
+std::string to_json(const Report& report) {
+  return to_document(report).dump(-1, ' ', false, Document::error_handler_t::replace);
+}
+
+}  // namespace telescope

@@ -1,0 +1,101 @@
+#include "store/result_file.hpp"
+
+#include <fmt/core.h>
+
+#include <boost/crc.hpp>
+#include <nlohmann/json.hpp>
+#include <system_error>
+
+#include "store/hdf5_image.hpp"
+#include "store/whole_file.hpp"
+#include "telescope/error.hpp"
+
+namespace telescope {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* format_name = "telescope-result";
+constexpr int format_version = 1;
+
+// HDF5 checks none of its data, and can crash on damaged structure. So a checksum follows the file's end,
+// where readers do not look. A tool that edits the file cuts it off, and the file is then taken as it is.
+constexpr std::string_view seal_mark = "\ntelescope crc32 ";
+constexpr std::size_t seal_size = seal_mark.size() + 9;
+
+std::string seal(std::string_view image) {
+  boost::crc_32_type crc;
+  crc.process_bytes(image.data(), image.size());
+  return fmt::format("{}{:08x}\n", seal_mark, crc.checksum());
+}
+
+Document unseal(const std::string& bytes) {
+  if (!bytes.starts_with("\x89HDF")) throw InputError("not an HDF5 file");
+  const std::string image = bytes.substr(0, bytes.size() - std::min(seal_size, bytes.size()));
+  if (bytes.compare(image.size(), seal_mark.size(), seal_mark) == 0 && bytes.substr(image.size()) != seal(image)) {
+    throw std::runtime_error("its checksum does not match");
+  }
+  Document document = from_hdf5(bytes);
+  if (document["format"] != format_name) throw InputError("not a Telescope result file");
+  if (document["format_version"].get<int>() > format_version) {
+    throw InputError(fmt::format("written in format {} by a newer Telescope; this one reads up to format {}",
+                                 document["format_version"].get<int>(), format_version));
+  }
+  return document;
+}
+
+bool taken(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
+}
+
+}  // namespace
+
+ResultFile::ResultFile(const std::optional<std::string>& path, const std::string& model, bool overwrite)
+    : path_(path.value_or("")), numbered_from_(path ? fs::path(*path).replace_extension() : fs::path(model)),
+      may_replace_(path && overwrite) {
+  if (!path) take_next_number();
+  const auto refuse = [&](const std::string& cause) { throw InputError(fmt::format("--out {}: {}", path_.string(), cause)); };
+  try {
+    const fs::file_status status = fs::status(path_);
+    if (!path_.has_filename() || (fs::exists(status) && !fs::is_regular_file(status))) refuse("must name a file");
+    if (taken(path_) && !may_replace_) refuse("the file exists; choose another name, or add --overwrite");
+    if (fs::is_symlink(path_)) path_ = fs::weakly_canonical(path_);
+    const Draft trial(path_, "");
+  } catch (const std::system_error& error) {
+    refuse("cannot be written: " + error.code().message());
+  }
+}
+
+void ResultFile::take_next_number() {
+  do {
+    path_ = fmt::format("{}-{}.h5", numbered_from_.string(), ++number_);
+  } while (taken(path_));
+}
+
+void ResultFile::save(const Report& report) {
+  Document document{{"format", format_name}, {"format_version", format_version}};
+  document.update(to_document(report));
+  const std::string image = to_hdf5(document);
+  try {
+    Draft draft(path_, image + seal(image));
+    // Another run has taken the name since we looked: keep both results.
+    while (!draft.publish(path_, may_replace_)) take_next_number();
+  } catch (const std::system_error& error) {
+    throw std::system_error(error.code(), "cannot write " + path_.string());
+  }
+  may_replace_ = true;
+}
+
+Report load_result(const fs::path& path) {
+  const std::string bytes = read_whole_file(path, path.string());
+  try {
+    return to_report(unseal(bytes));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", path.string(), error.what()));
+  } catch (const std::exception& error) {
+    throw InputError(fmt::format("{}: the file is damaged or incomplete ({})", path.string(), error.what()));
+  }
+}
+
+}  // namespace telescope

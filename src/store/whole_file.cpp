@@ -1,0 +1,56 @@
+#include "store/whole_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <fstream>
+#include <memory>
+#include <random>
+#include <sstream>
+#include <system_error>
+
+#include "telescope/error.hpp"
+
+namespace telescope {
+namespace {
+
+[[noreturn]] void fail() { throw std::system_error(errno, std::generic_category()); }
+
+}  // namespace
+
+Draft::Draft(const std::filesystem::path& beside, std::string_view bytes)
+    : name_(beside.parent_path() / fmt::format(".telescope-{:08x}.tmp", std::random_device()())) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(name_.c_str(), "wxe"), std::fclose);
+  if (!file) fail();
+  if (std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() && std::fflush(file.get()) == 0 &&
+      (bytes.empty() || fsync(fileno(file.get())) == 0)) {
+    return;
+  }
+  const int cause = errno;
+  unlink(name_.c_str());
+  throw std::system_error(cause, std::generic_category());
+}
+
+Draft::~Draft() { unlink(name_.c_str()); }
+
+bool Draft::publish(const std::filesystem::path& path, bool replace) {
+  if (renameat2(AT_FDCWD, name_.c_str(), AT_FDCWD, path.c_str(), replace ? 0 : RENAME_NOREPLACE) == 0) return true;
+  // NFS and Lustre lack that flag, but a new link is just as exclusive.
+  if (errno == EINVAL && !replace && link(name_.c_str(), path.c_str()) == 0) return true;
+  if (errno == EEXIST) return false;
+  fail();
+}
+
+std::string read_whole_file(const std::filesystem::path& path, const std::string& what) {
+  std::ifstream file(path, std::ios::binary);
+  const int cause = !file ? errno : std::filesystem::is_directory(path) ? EISDIR : 0;
+  if (cause != 0) throw InputError(fmt::format("{}: {}", what, std::generic_category().message(cause)));
+  std::ostringstream bytes;
+  bytes << file.rdbuf();
+  return std::move(bytes).str();
+}
+
+}  // namespace telescope
