@@ -14,13 +14,15 @@ find_package(Threads REQUIRED)
 find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)
 find_package(hwy 1.0.3 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 include(GNUInstallDirs)
 include(cmake/telescope-add-model.cmake)
-add_compile_options(-Wall -Wextra)
+# GCC 12 raises -Wrestrict inside std::string.
+add_compile_options(-Wall -Wextra $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "src/(models/[^/]*|cli/main\\.cpp)$")
@@ -38,12 +40,12 @@ target_include_directories(telescope PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_D
 target_include_directories(telescope SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(telescope PUBLIC hwy::hwy
                                 PRIVATE MPI::MPI_CXX Threads::Threads HDF5::HDF5 Boost::program_options fmt::fmt
-                                        nlohmann_json::nlohmann_json)
+                                        Eigen3::Eigen nlohmann_json::nlohmann_json)
 
 file(GLOB model_sources CONFIGURE_DEPENDS src/models/*.cpp)
 telescope_add_model(telescope_models STATIC ${model_sources})
 target_include_directories(telescope_models PUBLIC src)
-target_link_libraries(telescope_models PUBLIC fmt::fmt)
+target_link_libraries(telescope_models PUBLIC fmt::fmt PRIVATE Boost::headers ${CMAKE_DL_LIBS})
 
 add_executable(telescope_program src/cli/main.cpp)
 target_link_libraries(telescope_program PRIVATE telescope_models)
@@ -52,6 +54,7 @@ set_target_properties(telescope_program PROPERTIES OUTPUT_NAME telescope)
 include(cmake/install.cmake)
 
 if(TELESCOPE_TESTS)
+  add_subdirectory(examples EXCLUDE_FROM_ALL)
   enable_testing()
   add_subdirectory(tests)
 endif()

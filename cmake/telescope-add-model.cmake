@@ -1,10 +1,13 @@
-# telescope_add_model(NAME [STATIC] SOURCE...)
+# telescope_add_model(NAME [PLUGIN | STATIC] SOURCE...)
 #
 # Builds models at full vector speed for AVX-512, AVX2 and the baseline, to be chosen at run time. NAME is a
-# program, or with STATIC a library.
+# program, or with PLUGIN a shared library for `telescope run plugin`, or with STATIC a library to link.
 function(telescope_add_model name)
-  cmake_parse_arguments(PARSE_ARGV 1 model "STATIC" "" "")
-  if(model_STATIC)
+  cmake_parse_arguments(PARSE_ARGV 1 model "PLUGIN;STATIC" "" "")
+  if(model_PLUGIN)
+    add_library(${name} MODULE ${model_UNPARSED_ARGUMENTS})
+    set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  elseif(model_STATIC)
     add_library(${name} STATIC ${model_UNPARSED_ARGUMENTS})
     set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   else()

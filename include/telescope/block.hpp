@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -13,8 +15,14 @@ namespace telescope {
 /// Consecutive samples of one term, for a model to fill in: their random streams and their values.
 class Block {
  public:
+  struct Shape {
+    std::size_t outputs = 1;
+    std::size_t controls = 0;
+    bool driven = false;
+  };
+
   /// Room for up to `capacity` samples. A value that the model never sets stays NaN.
-  Block(Term term, StreamKey key, std::size_t outputs, std::size_t capacity);
+  Block(Term term, StreamKey key, Shape shape, std::size_t capacity);
 
   /// Points the block at samples [first, first + size), whose declared cost is `cost`.
   void move_to(std::uint64_t first, std::size_t size, double cost);
@@ -23,12 +31,12 @@ class Block {
   [[nodiscard]] StreamKey key() const { return key_; }
   [[nodiscard]] std::uint64_t first() const { return first_; }
   [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] std::size_t outputs() const { return outputs_; }
+  [[nodiscard]] const Shape& shape() const { return shape_; }
 
   /// One value a sample. A pack's worth of padding lies on each side, so whole packs may be stored.
-  std::span<double> fine(std::size_t output = 0) { return row(output, 0); }
+  std::span<double> fine(std::size_t output = 0) { return row(2 * checked(output, shape_.outputs, "output")); }
   /// Read only where the term is coupled.
-  std::span<double> coarse(std::size_t output = 0) { return row(output, 1); }
+  std::span<double> coarse(std::size_t output = 0) { return row(2 * checked(output, shape_.outputs, "output") + 1); }
 
   Stream& normals() { return normals_; }
   Stream& uniforms() { return uniforms_; }
@@ -37,27 +45,42 @@ class Block {
   void add_cost(double cost) { cost_ += cost; }
   [[nodiscard]] double cost() const { return cost_; }
 
+  // Rows that exist only under variance reduction, as the shape says. Sample fills them.
+  std::span<double> fine_control(std::size_t k) { return row(2 * (shape_.outputs + checked(k, shape_.controls, "control"))); }
+  std::span<double> coarse_control(std::size_t k) { return row(2 * (shape_.outputs + checked(k, shape_.controls, "control")) + 1); }
+  std::span<double> drift() { return row(value_rows()); }
+  std::span<double> driver() { return row(value_rows() + 1); }
+  std::span<double> driver_variance() { return row(value_rows() + 2); }
+
+  /// For a model that wraps another: the same samples in a block of another shape, kept between calls.
+  Block& inner(Shape shape);
+
  private:
   struct alignas(64) Pack {
     std::array<double, pack_size> lanes;
   };
 
-  std::span<double> row(std::size_t output, std::size_t side) {
-    if (output >= outputs_) [[unlikely]] {
-      no_such_output(output);
+  [[nodiscard]] std::size_t value_rows() const { return 2 * (shape_.outputs + shape_.controls); }
+  std::span<double> row(std::size_t index) { return {values_[index * packs_per_row_ + 1].lanes.data(), size_}; }
+
+  static std::size_t checked(std::size_t index, std::size_t count, const char* what) {
+    if (index >= count) [[unlikely]] {
+      undeclared(index, count, what);
     }
-    return {values_[(2 * output + side) * packs_per_row_ + 1].lanes.data(), size_};
+    return index;
   }
-  [[noreturn]] void no_such_output(std::size_t output) const;
+  [[noreturn]] static void undeclared(std::size_t index, std::size_t count, const char* what);
 
   Stream normals_, uniforms_;
   Term term_;
   StreamKey key_;
-  std::size_t outputs_, packs_per_row_;
+  Shape shape_;
+  std::size_t packs_per_row_;
   std::vector<Pack> values_;
   std::uint64_t first_ = 0;
   std::size_t size_ = 0;
   double cost_ = 0;
+  std::unique_ptr<Block> inner_;
 };
 
 }  // namespace telescope

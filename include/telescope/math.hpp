@@ -20,6 +20,11 @@ inline double max(double a, double b) { return a < b || std::isnan(b) ? b : a; }
 inline double min(double a, double b) { return b < a || std::isnan(b) ? b : a; }
 inline double normal_cdf(double x) { return 0.5 * std::erfc(-x / std::numbers::sqrt2); }
 
+template <class Number>
+Number normal_pdf(const Number& x) {
+  return exp(-0.5 * x * x) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
+}
+
 namespace detail {
 
 // In place, on one aligned pack. Compiled once, in the library, to keep a model's file quick to build.

@@ -17,6 +17,7 @@ struct Pace {
   std::uint64_t leaf;         ///< samples computed and summed as one block; a power of two
   std::uint64_t pilot;        ///< samples that a level starts with
   std::uint64_t pilot_limit;  ///< most samples spent on learning a level's variance
+  std::uint64_t batch = 1;    ///< with a leaf of 1: most samples in one block, for a model that counts no cost
 };
 inline constexpr Pace slow_samples{1, 32, 1 << 12};       ///< a millisecond or more each
 inline constexpr Pace quick_samples{256, 256, 1 << 20};   ///< about a microsecond each
@@ -34,10 +35,13 @@ struct ModelTraits {
   int last_level = 20;
   bool top_is_exact = false;  ///< the last level is the target itself, so it has no bias
   double weak_order = 1;      ///< the bias is never assumed to fall faster than 2^(−weak_order·level)
+  bool driven = false;        ///< samples use `walk` or `driver`, so the engine may shift and control them
+  std::size_t controls = 0;   ///< values of mean zero that each sample gives to `set_control`
+  bool thread_safe = true;    ///< false keeps each rank to one sampling thread
 };
 
 /// A ladder of approximations P_0, P_1, … of a random quantity. The one rule: the coarse value on level l has
-/// exactly the law of the fine value on level l − 1.
+/// exactly the law, or at least the mean, of the fine value on level l − 1.
 class Model {
  public:
   virtual ~Model() = default;
@@ -46,6 +50,9 @@ class Model {
 
   /// Sets the block's values from its streams alone. Several threads call this at once.
   virtual void sample(Block& block) const = 0;
+
+  /// Called from another thread when the run ends, for a model that can abandon a long sample by throwing.
+  virtual void interrupt() const {}
 
   /// The cost of one sample, in any unit.
   [[nodiscard]] virtual double cost(Term term) const { return std::ldexp(1.0, term.level); }

@@ -16,6 +16,12 @@ namespace telescope {
 
 using Value = std::variant<bool, std::uint64_t, double, std::string, std::vector<double>, std::vector<std::string>>;
 
+/// As it would be typed.
+std::string format_value(const Value& value);
+
+/// A word as a POSIX shell would need it.
+std::string shell_quoted(const std::string& word);
+
 /// The numbers that an option accepts. NaN and infinity never pass.
 struct Range {
   double low = -std::numeric_limits<double>::infinity();
@@ -28,6 +34,13 @@ inline constexpr Range positive{.low = 0, .open = true};
 /// Throws InputError, naming the option and the value, unless the value is in range.
 void require_in_range(const std::string& option, double value, Range range);
 
+/// How `resume` and `replay` treat an option.
+enum class Role {
+  defines_model,  ///< taken from the result file
+  operational,    ///< changes no value, so it may be given anew
+  runs_code,      ///< must be given anew: a result file is data
+};
+
 struct Option {
   std::string name;
   Value value;  ///< the default, which also sets the type: a bool is a flag, a vector a list
@@ -35,6 +48,7 @@ struct Option {
   Range range{};
   std::vector<std::string> choices{};
   bool has_default = true;
+  Role role = Role::defines_model;
 };
 
 /// An option that takes one of a few words. The first is the default.
@@ -71,6 +85,8 @@ struct ModelDefinition {
   std::string example;  ///< options for a first run, shown by `--help`
   std::vector<Option> options;
   std::function<std::unique_ptr<Model>(const Parameters&)> make;  ///< may throw InputError
+  /// In place of `make`, where these options name the real definition, as a plug-in's library does.
+  std::function<ModelDefinition(const Parameters&)> complete{};
 };
 
 /// A `ModelDefinition::make` for a model that is constructed from its parameters.

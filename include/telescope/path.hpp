@@ -14,15 +14,20 @@ namespace telescope {
 /// Equal steps over [0, maturity].
 struct Grid {
   Grid(double maturity, std::uint64_t steps)
-      : steps(steps), h(maturity / static_cast<double>(steps)), root_h(std::sqrt(h)) {}
+      : steps(steps),
+        share(1 / static_cast<double>(steps)),
+        h(maturity * share),
+        root_h(std::sqrt(h)),
+        root_maturity(std::sqrt(maturity)),
+        per_root_maturity(maturity > 0 ? 1 / root_maturity : 0) {}
   /// 2^level steps.
   Grid(double maturity, Term term) : Grid(maturity, std::uint64_t{1} << term.level) {}
 
-  std::uint64_t steps;
-  double h, root_h;
+  std::uint64_t steps;  ///< lower it to stop short of maturity
+  double share, h, root_h, root_maturity, per_root_maturity;
 };
 
-/// The step from t to t + h, with one Brownian increment for each factor.
+/// The step from t to t + h, with one increment for each of some independent Brownian motions.
 template <class Real, std::size_t Factors>
 struct Step {
   double t, h;
@@ -30,22 +35,24 @@ struct Step {
 };
 
 /// Calls `fine(step)` for each step of the grid. On a coupled term it also calls `coarse(step)`, or
-/// `coarse(step, first_half, second_half)`, after each two fine steps.
+/// `coarse(step, first_half, second_half)`, after each two fine steps. Returns the first factor's last value,
+/// which is the sample's driver: importance sampling gives it a drift.
 template <std::size_t Factors = 1, class Real, class Fine, class Coarse>
-void walk(Sample<Real>& sample, const Grid& grid, const Fine& fine, const Coarse& coarse) {
+Real walk(Sample<Real>& sample, const Grid& grid, const Fine& fine, const Coarse& coarse) {
   using OneStep = Step<Real, Factors>;
+  const Real drift = sample.drift() * (grid.share * grid.root_maturity);
+  Real w = 0;
   const auto take_fine = [&](std::uint64_t n) {
     OneStep step{static_cast<double>(n) * grid.h, grid.h, {}};
-    for (Real& dw : step.dw) dw = grid.root_h * sample.normal();
+    step.dw[0] = fma(grid.root_h, sample.normal(), drift);
+    for (std::size_t k = 1; k < Factors; ++k) step.dw[k] = grid.root_h * sample.normal();
+    w += step.dw[0];
     fine(step);
     return step;
   };
 
-  if (!sample.coupled()) {
-    for (std::uint64_t n = 0; n < grid.steps; ++n) take_fine(n);
-    return;
-  }
-  for (std::uint64_t n = 0; n < grid.steps; n += 2) {
+  std::uint64_t n = 0;
+  for (; sample.coupled() && n + 1 < grid.steps; n += 2) {
     const OneStep first = take_fine(n);
     const OneStep second = take_fine(n + 1);
     OneStep whole{first.t, 2 * grid.h, {}};
@@ -56,6 +63,9 @@ void walk(Sample<Real>& sample, const Grid& grid, const Fine& fine, const Coarse
       coarse(whole);
     }
   }
+  for (; n < grid.steps; ++n) take_fine(n);
+  if (grid.h > 0) sample.drive(w * grid.per_root_maturity, static_cast<double>(grid.steps) * grid.share);
+  return w;
 }
 
 }  // namespace telescope

@@ -35,6 +35,15 @@ struct Rates {
   std::string complexity;
 };
 
+/// The variance reduction that a pilot of its own chose.
+struct Reduction {
+  std::string methods = "none";
+  double gain = 1, cost = 0;
+  bool antithetic = false;
+  double drift = 0;
+  std::vector<double> coefficients;
+};
+
 struct Warning {
   std::string code, message;
 };
@@ -51,6 +60,12 @@ struct WorkerTiming {
   double seconds = 0;
 };
 
+/// One unit of work.
+struct Span {
+  int worker = 0, level = 0;
+  double start = 0, seconds = 0;
+};
+
 struct Report {
   std::string status, command, model;
   Parameters parameters;
@@ -60,16 +75,18 @@ struct Report {
   std::string interval_kind;
   std::vector<LevelResult> levels;
   Rates rates;
+  Reduction variance_reduction;
   double cost = 0, pilot_cost = 0, single_level_cost = 0, saving = 0;
   std::vector<Warning> warnings;
   std::vector<Stage> history;
   int workers = 0;
-  double wall_seconds = 0, core_seconds = 0, efficiency = 0;
+  double wall_seconds = 0, core_seconds = 0, efficiency = 0, scheduler_load = 0;
   std::vector<WorkerTiming> worker_timing;
+  std::vector<Span> timeline;
   std::string version, vectors, command_line;
 
-  /// False where a target was missed or the answer cannot be trusted; the warnings say why.
-  [[nodiscard]] bool ok() const { return status != "unmet"; }
+  /// False where the run is unfinished, a target was missed or the answer cannot be trusted; the warnings say why.
+  [[nodiscard]] bool ok() const { return status == "converged" || status == "planned" || status == "diagnosed"; }
 };
 
 }  // namespace telescope

@@ -1,6 +1,9 @@
-// The two ways to run a model from a program of your own.
+// The ways to run a model from a program of your own.
 #pragma once
 
+#include <memory>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "telescope/error.hpp"
@@ -11,11 +14,26 @@
 
 namespace telescope {
 
-/// Runs on this process's threads and returns the result. Prints nothing and writes no file. Throws
-/// InputError or ModelError.
-Report run(const Model& model, const Settings& settings, Command command = Command::run);
+class Transport;
 
-/// The whole command line for these models, MPI included. Returns the exit code.
+/// What to run, where, and whether to keep it in a file.
+struct RunOptions {
+  Command command = Command::run;
+  std::shared_ptr<Transport> ranks{};  ///< see telescope/mpi.hpp; by default this process alone
+  std::optional<std::string> out{};    ///< a result file, with checkpoints; by default none
+  bool overwrite = false;
+  double checkpoint_every = 30;
+  std::optional<double> time_limit{};  ///< after which the report's status is "stopped"
+};
+
+/// Runs the model and returns the result, on every rank. Prints nothing. Throws InputError or ModelError.
+Report run(const Model& model, const Settings& settings, const RunOptions& options = {});
+
+/// Finishes the run in the file `options.out`. Of `changes`, only the targets, the budget, the level cap and
+/// the threads are used, where they are set.
+Report resume(const Model& model, const Settings& changes, const RunOptions& options);
+
+/// The whole command line for these models, MPI and signals included. Returns the exit code for `main`.
 int command_line(int argc, const char* const* argv, const std::vector<ModelDefinition>& models);
 
 }  // namespace telescope

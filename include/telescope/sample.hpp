@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <type_traits>
 
 #include "telescope/block.hpp"
@@ -16,50 +17,81 @@ class Sample {
  public:
   using Real = Number;
 
-  Sample(Block& block, std::uint64_t index) : block_(block), index_(index) {
+  Sample(Block& block, std::uint64_t index)
+      : block_(block), index_(index), coupled_(block.term().coupled()), driven_(block.shape().driven) {
     block.normals().start(index / pack_size);
     block.uniforms().start(index / pack_size);
+    if (driven_) {
+      write(0, block.driver());
+      write(0, block.driver_variance());
+    }
   }
 
   [[nodiscard]] Term term() const { return block_.term(); }
   [[nodiscard]] int level() const { return block_.term().level; }
   /// False on the coarsest level in use, where a coarse value is not needed.
-  [[nodiscard]] bool coupled() const { return block_.term().coupled(); }
+  [[nodiscard]] bool coupled() const { return coupled_; }
   /// Of this sample, or of the first of the pack.
   [[nodiscard]] std::uint64_t index() const { return index_; }
 
-  Real normal() { return read(block_.normals()); }
+  Real normal() { return draw(block_.normals()); }
   /// Strictly between 0 and 1.
-  Real uniform() { return read(block_.uniforms()); }
+  Real uniform() { return draw(block_.uniforms()); }
 
   void set(const Real& fine, const Real& coarse) { set(0, fine, coarse); }
   void set(std::size_t output, const Real& fine, const Real& coarse) {
     write(fine, block_.fine(output));
-    if (coupled()) write(coarse, block_.coarse(output));
+    if (coupled_) write(coarse, block_.coarse(output));
   }
+
+  /// Offers a control variate: like an output, but with a mean of zero in the limit of fine levels.
+  void set_control(std::size_t control, const Real& fine, const Real& coarse) {
+    if (block_.shape().controls == 0) return;
+    write(fine, block_.fine_control(control));
+    if (coupled_) write(coarse, block_.coarse_control(control));
+  }
+
+  /// A standard normal on which the result depends strongly. The engine may shift it, and corrects for that.
+  Real driver() {
+    const Real z = normal() + drift();
+    drive(z, 1);
+    return z;
+  }
+
+  /// For helpers such as `walk`: a normal of some variance that was given the mean variance × drift().
+  void drive(const Real& value, double variance) {
+    if (!driven_) return;
+    write(read(block_.driver()) + value, block_.driver());
+    write(read(block_.driver_variance()) + variance, block_.driver_variance());
+  }
+  [[nodiscard]] Real drift() const { return driven_ ? read(block_.drift()) : Real(0); }
 
  private:
   static constexpr bool scalar = std::is_same_v<Real, double>;
 
-  Real read(Stream& stream) const {
+  static Real load(const double* from) {
     if constexpr (scalar) {
-      return stream.next()[index_ % pack_size];
+      return *from;
     } else {
-      return Real::load(stream.next());
+      return Real::load(from);
     }
   }
 
+  Real draw(Stream& stream) const { return load(stream.next() + (scalar ? index_ % pack_size : 0)); }
+  [[nodiscard]] double* place(std::span<double> row) const { return row.data() + static_cast<std::ptrdiff_t>(index_ - block_.first()); }
+  [[nodiscard]] Real read(std::span<double> row) const { return load(place(row)); }
+
   void write(const Real& value, std::span<double> row) const {
-    double* place = row.data() + static_cast<std::ptrdiff_t>(index_ - block_.first());
     if constexpr (scalar) {
-      *place = value;
+      *place(row) = value;
     } else {
-      value.store(place);
+      value.store(place(row));
     }
   }
 
   Block& block_;
   std::uint64_t index_;
+  bool coupled_, driven_;
 };
 
 /// Calls `body(Sample<double>&)` for each sample of the block.

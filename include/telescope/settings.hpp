@@ -35,6 +35,8 @@ std::optional<Enum> named(const std::string& word) {
 struct NamedTarget {
   std::string output;
   double eps = 0;
+
+  bool operator==(const NamedTarget&) const = default;
 };
 
 /// How to run a model. Each field is the command-line option of the same name.
@@ -46,6 +48,7 @@ struct Settings {
   std::uint64_t seed = 1;
   PlanKind plan = PlanKind::adaptive;
   Method method = Method::mlmc;
+  std::vector<std::string> variance_reduction{};  ///< empty: "auto", but "none" for `diagnose`
   std::optional<int> coarsest{};
   std::optional<int> finest{};
   std::optional<int> max_level{};
@@ -58,6 +61,7 @@ struct Settings {
   std::optional<std::uint64_t> samples{};  ///< `diagnose` only
   std::optional<int> threads{};
   double unit_seconds = 0.05;
+  bool timeline = false;
 };
 
 }  // namespace telescope

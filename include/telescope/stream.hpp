@@ -32,12 +32,13 @@ class Stream {
   Stream& operator=(const Stream&) = delete;
   ~Stream() = default;
 
-  /// Moves to the first draw of `pack`.
-  void start(std::uint64_t pack) {
-    usual_draws_ = std::exchange(draw_, 0);
+  /// Moves to a draw of `pack`.
+  void start(std::uint64_t pack, std::uint64_t draw = 0) {
+    usual_draws_ = draw_ - start_draw_;
+    draw_ = start_draw_ = draw;
     pack_ = pack;
-    const bool held = held_.first_draw == 0 && pack - held_.first_pack < held_.packs;
-    end_draw_ = held ? held_.draws : 0;
+    const bool held = held_.first_draw == draw && pack - held_.first_pack < held_.packs;
+    end_draw_ = draw + (held ? held_.draws : 0);
     cursor_ = held ? (pack - held_.first_pack) * held_.draws * pack_size : 0;
   }
 
@@ -50,8 +51,10 @@ class Stream {
     return &buffer_[std::exchange(cursor_, cursor_ + pack_size)];
   }
 
-  /// Passes over `draws` draws without making them.
-  void skip(std::uint64_t draws) { end_draw_ = draw_ += draws; }
+  /// From here on gives −z for each normal z and 1 − u for each uniform u, or stops doing so.
+  void mirror(bool mirrored) {
+    if (std::exchange(mirrored_, mirrored) != mirrored) held_ = {};
+  }
 
   /// A range of draws for each of a range of packs.
   struct Window {
@@ -66,8 +69,9 @@ class Stream {
   StreamKey key_;
   Variate variate_;
   std::uint32_t substream_;
+  bool mirrored_ = false;
   Window held_;
-  std::uint64_t pack_ = 0, draw_ = 0, end_draw_ = 0, usual_draws_ = 0;
+  std::uint64_t pack_ = 0, start_draw_ = 0, draw_ = 0, end_draw_ = 0, usual_draws_ = 0;
   std::size_t cursor_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <system_error>
 
@@ -16,18 +17,20 @@
 namespace telescope {
 namespace {
 
+constexpr Seconds patience_with_ranks{5};
+constexpr Seconds patience_with_samples{0.1};
+
 ExitCode dispatch(Invocation& invocation) {
   if (invocation.words.empty()) throw InputError("give a command\n\n" + general_help(invocation.program));
   const std::string word = invocation.words.front();
   invocation.words.erase(invocation.words.begin());
 
   if (const auto command = named<Command>(word)) return sample_command(invocation, *command);
+  if (word == "resume") return resume_command(invocation);
+  if (word == "show") return show_command(invocation);
+  if (word == "replay") return replay_command(invocation);
   if (word == "--help" || word == "-h" || word == "help" || invocation.wants_help()) {
     invocation.print(general_help(invocation.program));
-  } else if (word == "show") {
-    return show_command(invocation);
-  } else if (word == "replay") {
-    return replay_command(invocation);
   } else if (word == "models") {
     parse_options({}, invocation.words);
     invocation.print(model_list(invocation.models));
@@ -35,22 +38,30 @@ ExitCode dispatch(Invocation& invocation) {
     invocation.print("Telescope " TELESCOPE_VERSION "\n");
   } else {
     throw InputError(fmt::format("unknown command '{}'{}; see {} --help", word,
-                                 suggestion(word, {"run", "plan", "diagnose", "show", "replay", "models"}), invocation.program));
+                                 suggestion(word, {"run", "plan", "diagnose", "resume", "show", "replay", "models"}), invocation.program));
   }
   return success;
+}
+
+ExitCode dispatch_and_report(Invocation& invocation) {
+  const auto fail = [&](const std::exception& error, ExitCode code) {
+    invocation.tell(error.what());
+    return code;
+  };
+  try {
+    return dispatch(invocation);
+  } catch (const InputError& error) {
+    return fail(error, bad_input);
+  } catch (const ModelError& error) {
+    return fail(error, model_failed);
+  } catch (const std::exception& error) {
+    return fail(error, failure);
+  }
 }
 
 }  // namespace
 
 bool Invocation::wants_help() const { return std::ranges::count(words, "--help") + std::ranges::count(words, "-h") > 0; }
-
-const ModelDefinition& Invocation::model_named(const std::string& name) const {
-  const auto found = std::ranges::find(models, name, &ModelDefinition::name);
-  if (found != models.end()) return *found;
-  std::vector<std::string> names(models.size());
-  std::ranges::transform(models, names.begin(), &ModelDefinition::name);
-  throw InputError(fmt::format("unknown model '{}'{}; the models are {}", name, suggestion(name, names), fmt::join(names, ", ")));
-}
 
 std::string Invocation::take_word(const std::string& what) {
   if (words.empty() || words.front().starts_with("--")) throw InputError("name " + what + " before the options");
@@ -67,29 +78,35 @@ void Invocation::print(const std::string& text) const {
 
 void Invocation::print(const Report& report, bool json) const {
   print(json ? to_json(report) + '\n' : format_report(report));
-  for (const auto& [code, message] : report.warnings) {
-    if (leads()) std::fputs(fmt::format("{}: warning [{}] {}\n", program, code, message).c_str(), stderr);
-  }
+  for (const auto& [code, message] : report.warnings) tell(fmt::format("warning [{}] {}", code, message));
+}
+
+void Invocation::tell(const std::string& message) const {
+  if (leads()) std::fputs(fmt::format("{}: {}\n", program, message).c_str(), stderr);
 }
 
 int command_line(int argc, const char* const* argv, const std::vector<ModelDefinition>& models) {
   const Words all(argv, argv + argc);
-  const std::unique_ptr<Transport> transport = join_launched_job();
-  Invocation invocation{std::filesystem::path(all.at(0)).filename(), fmt::format("{}", fmt::join(all, " ")),
+  Words quoted(all.size());
+  std::ranges::transform(all, quoted.begin(), shell_quoted);
+  std::unique_ptr<Transport> transport = join_launched_job();
+  Invocation invocation{std::filesystem::path(all.at(0)).filename(), fmt::format("{}", fmt::join(quoted, " ")),
                         Words(all.begin() + 1, all.end()), models, *transport};
-  const auto fail = [&](const std::exception& error, ExitCode code) {
-    if (invocation.leads()) std::fputs(fmt::format("{}: {}\n", invocation.program, error.what()).c_str(), stderr);
-    return code;
-  };
-  try {
-    return dispatch(invocation);
-  } catch (const InputError& error) {
-    return fail(error, bad_input);
-  } catch (const ModelError& error) {
-    return fail(error, model_failed);
-  } catch (const std::exception& error) {
-    return fail(error, failure);
+  const ExitCode code = dispatch_and_report(invocation);
+  if (!invocation.job) return code;
+
+  // The result is saved and printed. Neither a silent rank nor a long sample may now keep the job alive.
+  invocation.job->close_file();
+  Engine& engine = invocation.job->engine();
+  if (invocation.leads() && !engine.dismiss(patience_with_ranks)) {
+    invocation.tell("a rank has stopped answering, so the job is being ended by force; the result stands");
+    transport->abort(code);
   }
+  if (!engine.stop_sampling(patience_with_samples)) {
+    transport.reset();
+    std::_Exit(code);
+  }
+  return code;
 }
 
 }  // namespace telescope

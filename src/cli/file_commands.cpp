@@ -1,53 +1,69 @@
 // show and replay.
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/help.hpp"
 #include "cli/table.hpp"
+#include "engine/witness.hpp"
+#include "estimator/tuner.hpp"
 #include "schedule/unit.hpp"
 #include "store/document.hpp"
-#include "store/result_file.hpp"
-#include "telescope/error.hpp"
 
 namespace telescope {
+namespace {
+
+bool helped(const Invocation& invocation, const char* command, const std::vector<Option>& options) {
+  if (invocation.wants_help()) invocation.print(fmt::format("Usage: {} {} FILE [options]\n\n{}", invocation.program, command, option_list(options)));
+  return invocation.wants_help();
+}
+
+}  // namespace
 
 ExitCode show_command(Invocation& invocation) {
+  if (helped(invocation, "show", {json_option}) || !invocation.leads()) return success;
   const std::string path = invocation.take_word("a result file");
   const bool json = parse_options({json_option}, invocation.words).flag("json");
-  if (invocation.leads()) invocation.print(load_result(path), json);
+  invocation.print(load_result(path).report, json);
   return success;
 }
 
 ExitCode replay_command(Invocation& invocation) {
-  const std::string path = invocation.take_word("a result file");
-  const Parameters given = parse_options({without_default<std::uint64_t>("level", ""),
-                                          without_default<std::uint64_t>("sample", "", {.high = static_cast<double>(sample_limit)}),
-                                          {"pilot", false, ""}, json_option}, invocation.words);
-  if (!invocation.leads()) return success;
-  const Report report = load_result(path);
-  const std::unique_ptr<Model> model = invocation.model_named(report.model).make(report.parameters);
-  const ModelTraits traits = model->traits();
+  const std::vector<Option> options{
+      without_default<std::uint64_t>("level", "the sample's level"),
+      without_default<std::uint64_t>("sample", "its index on that level, from 0", {.high = static_cast<double>(sample_limit)}),
+      {"pilot", false, "take it from the pilot's streams"},
+      json_option};
+  if (helped(invocation, "replay", options) || !invocation.leads()) return success;
+  const auto [report, checkpoint] = load_result(invocation.take_word("a result file"));
+  const auto [untuned, parameters, given] = rebuild_model(invocation.models, report, invocation.words, options);
+  require_same_outputs(*untuned, report);
+  const TunedModel model(*untuned, to_tuning(report.variance_reduction));
+  const ModelTraits traits = model.traits();
+
   require_in_range("level", static_cast<double>(given.get<std::uint64_t>("level")),
                    {static_cast<double>(traits.first_level), static_cast<double>(traits.last_level)});
   const auto level = static_cast<int>(given.get<std::uint64_t>("level"));
   const auto index = given.get<std::uint64_t>("sample");
-  const bool alone = level == traits.first_level || (!report.levels.empty() && level == report.levels.front().level);
+  const bool alone = level == traits.first_level || level == checkpoint.bookmark.levels.base;
   const Series series{given.flag("pilot") ? Purpose::pilot : Purpose::production, alone ? Term::alone(level) : Term::correction(level)};
 
   Document outputs = Document::array();
   Rows rows{{"output", "fine", "coarse"}};
-  const std::vector<SampleValue> values = replay(*model, report.seed, series, index);
-  for (std::size_t k = 0; k < values.size(); ++k) {
-    const auto [fine, coarse] = values[k];
-    outputs.push_back({{"name", traits.outputs[k].name}, {"fine", fine}, {"coarse", coarse}});
-    rows.push_back({traits.outputs[k].name, fmt::format("{}", fine), alone ? "-" : fmt::format("{}", coarse)});
+  bool finite = true;
+  for (const auto& [name, fine, coarse] : replay(model, report.seed, series, index)) {
+    outputs.push_back({{"name", name}, {"fine", fine}, {"coarse", alone ? Document() : Document(coarse)}});
+    rows.push_back({name, fmt::format("{}", fine), alone ? "-" : fmt::format("{}", coarse)});
+    finite = finite && std::isfinite(fine) && (alone || std::isfinite(coarse));
   }
-  const Document result{{"model", report.model}, {"seed", report.seed}, {"level", level}, {"sample", index}, {"outputs", outputs}};
-  invocation.print(given.flag("json") ? result.dump() + '\n'
-                                      : fmt::format("{}, seed {}, level {}, sample {}\n{}", report.model, report.seed, level, index, format_columns(rows)));
-  return success;
+  const Document result{{"model", report.model}, {"seed", report.seed}, {"level", level}, {"sample", index},
+                        {"variance_reduction", report.variance_reduction.methods}, {"outputs", outputs}};
+  invocation.print(given.flag("json") ? result.dump(-1, ' ', false, Document::error_handler_t::replace) + '\n'
+                                      : fmt::format("{}, seed {}, level {}, sample {}, variance reduction {}\n{}", report.model, report.seed, level, index,
+                                                    report.variance_reduction.methods, format_columns(rows)));
+  return finite ? success : model_failed;
 }
 
 }  // namespace telescope

@@ -57,6 +57,12 @@ std::string rates_line(const Rates& rates) {
                      rate(rates.beta, rates.beta_error), rate(rates.gamma, rates.gamma_error), rates.complexity);
 }
 
+std::string reduction_line(const Reduction& reduction) {
+  if (reduction.methods == "none") return "";
+  const std::string drift = reduction.drift != 0 ? fmt::format(" (drift {:g})", reduction.drift) : "";
+  return fmt::format("Variance reduction: {}{}; its pilot showed a gain of {}.\n", reduction.methods, drift, brief(reduction.gain));
+}
+
 std::string cost_lines(const Report& report) {
   std::string text = fmt::format("Cost {}", brief(report.cost, 4));
   if (report.command == "plan") text += fmt::format(", about {} of one core", format_duration(report.core_seconds));
@@ -104,6 +110,7 @@ std::string format_report(const Report& report) {
     if (report.levels.size() > 2) text += rates_line(report.rates);
     text += cost_lines(report);
   }
+  text += reduction_line(report.variance_reduction);
   return text + fmt::format("{} on {} worker{}, {:.0f}% of it sampling.\n", format_duration(report.wall_seconds), report.workers,
                             report.workers == 1 ? "" : "s", 100 * report.efficiency);
 }

@@ -4,13 +4,10 @@
 
 #include <array>
 #include <string>
-#include <vector>
+#include <utility>
 
-#include "estimator/estimator.hpp"
+#include "engine/witness.hpp"
 #include "random/targets.hpp"
-#include "runtime/scheduler.hpp"
-#include "runtime/worker.hpp"
-#include "telescope/run.hpp"
 
 namespace telescope {
 namespace {
@@ -25,59 +22,64 @@ std::vector<Member> gather_members(Transport& transport, int threads) {
   return members;
 }
 
-Report lead(const Goal& goal, Command command, Transport& transport, Crew& crew, const std::vector<Member>& members,
-            const std::function<void(const Progress&)>& observe) {
-  const Stopwatch stopwatch;
-  int workers = 0;
-  for (const Member& member : members) workers += member.threads;
-  Pool pool(*goal.model, workers, goal.settings.unit_seconds);
-  Scheduler scheduler(transport, crew, pool, members, [&] {
-    if (observe) observe({stopwatch.seconds(), pool.seconds_left() / workers, pool.has_forecast()});
-  });
-
-  Report report = estimate(goal, command, scheduler);
-  report.command = name_of(command);
-  report.seed = goal.settings.seed;
-  report.options = goal.settings;
-  report.options.safety = goal.safety;
-  report.options.threads = members.front().threads;
-  report.options.pilot = goal.settings.pilot.value_or(goal.traits.pace.pilot);
-  report.options.pilot_limit = goal.settings.pilot_limit.value_or(goal.traits.pace.pilot_limit);
-  report.workers = workers;
-  report.worker_timing = scheduler.timing();
-  report.wall_seconds = stopwatch.seconds();
-  report.efficiency = pool.seconds_spent() / (workers * report.wall_seconds);
-  report.version = TELESCOPE_VERSION;
-  report.vectors = vector_instructions();
-  return report;
-}
-
 }  // namespace
 
-std::optional<Report> conduct(const Model& model, const Settings& settings, Command command, Transport& transport,
-                              const std::function<void(const Progress&)>& observe) {
-  const int fair_threads = fair_thread_count(transport);
-  const int threads = settings.threads.value_or(fair_threads);
-  std::optional<Goal> goal;
-  std::optional<Crew> crew;
+Engine::Engine(const Model& model, const Settings& settings, Command command, Transport& transport)
+    : command_(command), transport_(transport) {
+  int threads = fair_thread_count(transport);
   together(transport, [&] {
     vector_instructions();  // a bad TELESCOPE_VECTORS is bad input, not a failed sample
-    goal.emplace(model, settings, command);
-    crew.emplace(model, settings.seed, threads);
+    goal_.emplace(model, settings, command);
+    threads = settings.threads.value_or(goal_->traits.thread_safe ? threads : 1);
+    crew_.emplace(model, settings.seed, threads);
   });
-
-  const std::vector<Member> members = gather_members(transport, threads);
-  std::optional<Report> report;
-  together(transport, [&] {
-    if (transport.rank() != 0) return serve(transport, *crew);
-    report = lead(*goal, command, transport, *crew, members, observe);
-  });
-  return report;
+  members_ = gather_members(transport, threads);
+  for (const Member& member : members_) workers_ += member.threads;
 }
 
-Report run(const Model& model, const Settings& settings, Command command) {
-  Transport alone;
-  return *conduct(model, settings, command, alone, {});
+void Engine::restore(const Record& record, bool retargeted) {
+  require_same_model(*goal_->model, record);
+  restored_ = record;
+  retargeted_ = retargeted;
 }
+
+Record Engine::lead(const std::function<void(const Progress&)>& observe) {
+  const Settings& settings = goal_->settings;
+  const std::vector<SavedSeries> saved = restored_ ? restored_->checkpoint.series : std::vector<SavedSeries>{};
+  link_.emplace(transport_, *crew_);
+  pool_.emplace(*goal_->model, workers_, settings.unit_seconds, saved);
+  scheduler_.emplace(*link_, *pool_, members_, settings.timeline, [this, observe] {
+    observe({link_->now(), pool_->seconds_left() / workers_, pool_->has_forecast(), link_->asked_to_stop()});
+  });
+  estimator_.emplace(*goal_, command_, *scheduler_);
+  if (restored_) {
+    std::vector<Request> asked;
+    asked.reserve(saved.size());
+    for (const SavedSeries& series : saved) asked.push_back({series.series, series.wanted});
+    estimator_->restore(restored_->checkpoint.bookmark, std::move(asked), restored_->report, retargeted_);
+  }
+  return describe(estimator_->finish());
+}
+
+Record Engine::snapshot(const std::string& status) const {
+  Record record = describe(estimator_->so_far());
+  record.report.status = status;
+  return record;
+}
+
+Record Engine::describe(Report report) const {
+  report.command = name_of(command_);
+  report.seed = goal_->settings.seed;
+  report.options = goal_->settings;
+  report.options.threads = members_.front().threads;
+  report.version = TELESCOPE_VERSION;
+  report.vectors = vector_instructions();
+  scheduler_->add_timing(report);
+  return {std::move(report), {estimator_->bookmark(), pool_->save()}};
+}
+
+bool Engine::dismiss(Seconds patience) { return dismiss_workers(transport_, patience); }
+
+void Engine::serve(const std::function<bool()>& wants_stop) { telescope::serve(transport_, *crew_, wants_stop); }
 
 }  // namespace telescope

@@ -207,7 +207,7 @@ std::vector<Warning> cost_findings(const Evidence& evidence, Levels levels) {
   if (timed.empty()) return {};
   const auto pace = [&](Term term) { return evidence.seconds(term) / evidence.planning_cost(term); };
   const auto [cheap, dear] = std::ranges::minmax(timed, {}, pace);
-  if (pace(dear) < 8 * pace(cheap)) return {};
+  if (pace(dear) < 4 * pace(cheap)) return {};
   return {{"cost-mismatch",
            fmt::format("a unit of declared cost takes {:.0f} times as long on level {} as on level {}, which wastes "
                        "time but not accuracy. Correct the declared costs, or use --cost measured.",

@@ -4,12 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 #include <utility>
 
 #include "estimator/checks.hpp"
-#include "estimator/planner.hpp"
 #include "estimator/summary.hpp"
+#include "estimator/tuner.hpp"
 #include "telescope/error.hpp"
 
 namespace telescope {
@@ -17,182 +16,205 @@ namespace {
 
 constexpr double pilot_share = 0.05;
 
-class Estimator {
- public:
-  Estimator(Goal goal, Sampler& sampler) : goal_(std::move(goal)), evidence_(goal_, sampler) {
-    levels_ = {goal_.first, goal_.finest_is_fixed ? goal_.last : std::min(goal_.first + 2, goal_.last)};
-  }
-
-  Report diagnose() {
-    if (!goal_.finest_is_fixed) levels_.finest = std::min(levels_.base + 5, goal_.last);
-    if (!goal_.settings.samples) goal_.settings.samples = 100 * goal_.traits.pace.leaf;
-    expected_ = {levels_, std::vector(levels_.terms().size(), static_cast<double>(*goal_.settings.samples))};
-    take(Purpose::production, [&](Term /*term*/) { return *goal_.settings.samples; });
-    return summarise_diagnosis(goal_, evidence_, levels_);
-  }
-
-  Report plan() {
-    check_budget(2);
-    const std::optional<Plan> plan = pilot();
-    return plan ? summarise_plan(goal_, evidence_, levels_, *plan) : summarise_run(goal_, evidence_, levels_);
-  }
-
-  Report run() {
-    // Without corrections in the sum itself, only a pilot can show the bias.
-    const bool needs_pilot = goal_.settings.plan == PlanKind::frozen || goal_.settings.method == Method::mc ||
-                             goal_.settings.coarsest > goal_.first;
-    check_budget(needs_pilot ? 2 : 1);
-    if (!needs_pilot) {
-      adapt();
-    } else if (const std::optional<Plan> plan = pilot()) {
-      produce(*plan);
-    }
-    Report report = summarise_run(goal_, evidence_, levels_);
-    report.history = std::move(history_);
-    return report;
-  }
-
- private:
-  void check_budget(double passes) const {
-    double least = 0;
-    for (const Term term : levels_.terms()) {
-      least += passes * static_cast<double>(goal_.first_samples(term)) * goal_.model->cost(term);
-    }
-    if (least <= goal_.budget) return;
-    throw InputError(fmt::format("--budget {}: the first samples alone cost {}; raise it, or lower --min-samples",
-                                 goal_.budget, least));
-  }
-
-  /// One round on the current levels. Returns false, with nothing done, where no term would grow.
-  template <class Count>
-  bool take(Purpose purpose, const Count& count) {
-    std::vector<Request> requests;
-    bool grows = false;
-    for (const Term term : levels_.terms()) {
-      const std::uint64_t taken = evidence_.samples({purpose, term});
-      const std::uint64_t samples = std::max(taken, count(term));
-      requests.push_back({{purpose, term}, samples, planned(expected_, term)});
-      grows = grows || samples > taken;
-    }
-    if (!grows) return false;
-    evidence_.extend(requests);
-    if (purpose == Purpose::production) {
-      const auto [value, std_error] = evidence_.estimate(levels_, 0);
-      history_.push_back({evidence_.cost_spent(), value, std_error, Outlook(goal_, evidence_, 0).bias(levels_.finest)});
-    }
-    return true;
-  }
-
-  static std::uint64_t planned(const Plan& plan, Term term) {
-    const std::vector<Term> terms = plan.levels.terms();
-    const auto at = static_cast<std::size_t>(std::ranges::find(terms, term) - terms.begin());
-    return at < plan.samples.size() ? static_cast<std::uint64_t>(plan.samples[at]) : 0;
-  }
-
-  /// Starts new terms, and doubles each until its variance can be trusted or its limit is reached. Returns
-  /// false where the samples show that going on is pointless.
-  bool settle(Purpose purpose) {
-    take(purpose, [&](Term term) { return goal_.first_samples(term); });
-    double reserved = 0;
-    const auto doubled = [&](Term term) -> std::uint64_t {
-      const bool trusted = std::ranges::all_of(goal_.targets, [&](const Target& target) {
-        return goal_.model->known_variance(term, target.output) || settled(evidence_.latest(term, target.output).value);
-      });
-      const std::uint64_t taken = evidence_.samples({purpose, term});
-      const double cost = static_cast<double>(taken) * evidence_.counted_cost(term);
-      const double room = goal_.budget * (purpose == Purpose::pilot ? 0.5 : 1) - evidence_.cost_spent() - reserved;
-      if (trusted || cost > room) return 0;
-      reserved += cost;
-      return std::min(2 * taken, goal_.most_pilot_samples(term));
-    };
-    while (take(purpose, doubled)) reserved = 0;
-    return fatal_findings(goal_, evidence_, levels_).empty();
-  }
-
-  /// Spends about a twentieth of the planned cost, evenly over the levels, on streams of its own.
-  std::optional<Plan> pilot() {
-    double level_cost = goal_.pilot_cost;
-    while (settle(Purpose::pilot)) {
-      const Planner planner(goal_, evidence_, levels_);
-      const Plan plan = planner.best();
-      const double allowance = std::min(pilot_share * plan.cost / static_cast<double>(levels_.terms().size()),
-                                        goal_.pilot_cost_limit / 4);
-      const bool may_grow = 1.5 * level_cost < allowance;
-      if (plan.levels.finest > levels_.finest && (planner.bias_is_resolved() || !may_grow) && next_level_is_cheap()) {
-        ++levels_.finest;
-      } else if (may_grow) {
-        level_cost = std::min(4 * level_cost, allowance);
-        take(Purpose::pilot, [&](Term term) { return static_cast<std::uint64_t>(level_cost / evidence_.counted_cost(term)); });
-      } else {
-        return plan;
-      }
-    }
-    return std::nullopt;
-  }
-
-  // Dearer levels are left to extrapolation, so that sizing a huge job stays quick.
-  [[nodiscard]] bool next_level_is_cheap() const {
-    const Term next = Term::correction(levels_.finest + 1);
-    const double cost = static_cast<double>(goal_.first_samples(next)) * evidence_.counted_cost(next);
-    return cost <= std::min(goal_.pilot_cost_limit, goal_.budget / 16);
-  }
-
-  void produce(const Plan& plan) {
-    levels_ = plan.levels;
-    expected_ = plan;
-    if (goal_.settings.plan == PlanKind::adaptive) {
-      goal_.last = levels_.finest;
-      goal_.finest_is_fixed = true;
-      return adapt();
-    }
-    take(Purpose::production, [&](Term term) { return planned(plan, term); });
-  }
-
-  void adapt() {
-    while (settle(Purpose::production)) {
-      const Planner planner(goal_, evidence_, levels_);
-      Plan plan = expected_ = planner.best();
-      if (plan.levels.base > levels_.base) {
-        const int highest_base = levels_.finest - goal_.corrections_needed();
-        levels_.base < highest_base ? levels_.base = std::min(plan.levels.base, highest_base) : ++levels_.finest;
-        continue;
-      }
-      if (plan.levels.finest > levels_.finest) {
-        // A level cannot be taken back, so noise must not add one: first take samples that are needed anyway.
-        plan = planner.without_bias();
-        if (planner.bias_is_resolved() || plan.cost_left <= plan.cost / 2) {
-          ++levels_.finest;
-          continue;
-        }
-      }
-      if (!take_stage(plan)) return;
-    }
-  }
-
-  /// Goes part of the way to the plan: at most a fifth while it rests on few samples, then half, then all.
-  bool take_stage(const Plan& plan) {
-    const double done = plan.cost - plan.cost_left;
-    const double progress = done / plan.cost;
-    const double share = progress < 0.15 ? std::min(0.2, 16 * done / plan.cost_left) : progress < 0.55 ? 0.5 : 1;
-    return take(Purpose::production, [&](Term term) {
-      const std::uint64_t taken = evidence_.samples({Purpose::production, term});
-      const auto left = static_cast<double>(std::max(planned(plan, term), taken) - taken);
-      return taken + static_cast<std::uint64_t>(std::ceil(share * left));
-    });
-  }
-
-  Goal goal_;
-  Evidence evidence_;
-  Levels levels_;
-  Plan expected_;
-  std::vector<Stage> history_;
-};
-
 }  // namespace
 
-Report estimate(Goal goal, Command command, Sampler& sampler) {
-  Estimator estimator(std::move(goal), sampler);
-  return command == Command::run ? estimator.run() : command == Command::plan ? estimator.plan() : estimator.diagnose();
+Estimator::Estimator(const Goal& goal, Command command, Sampler& sampler)
+    : goal_(goal), model_(*goal.model), command_(command), sampler_(sampler), evidence_(goal_, sampler) {
+  const int above_first = command == Command::diagnose ? 5 : 2;
+  at_.levels = {goal_.first, goal_.finest_is_fixed ? goal_.last : std::min(goal_.first + above_first, goal_.last)};
+  at_.pilot_level_cost = goal_.pilot_cost;
+}
+
+void Estimator::restore(const Bookmark& bookmark, std::vector<Request> asked, const Report& earlier, bool retargeted) {
+  if (bookmark.phase == Phase::tuning) return;
+  at_ = bookmark;
+  asked_before_ = std::move(asked);
+  earlier_ = earlier;
+  reduction_ = earlier.variance_reduction;
+  history_ = earlier.history;
+  retargeted_ = retargeted;
+}
+
+Report Estimator::finish() {
+  if (at_.phase == Phase::tuning) {
+    check_budget();
+    reduction_ = choose_reduction(goal_, sampler_);
+    apply_reduction();
+    check_budget();
+    at_.phase = needs_pilot() ? Phase::pilot : Phase::adaptive;
+  } else {
+    apply_reduction();
+    resume_round();
+  }
+
+  if (command_ == Command::diagnose) {
+    const auto samples = static_cast<double>(*goal_.settings.samples);
+    expected_ = {at_.levels, std::vector(at_.levels.terms().size(), samples)};
+    take(Purpose::production, [&](Term /*term*/) { return *goal_.settings.samples; });
+    return complete(summarise_diagnosis(goal_, evidence_, at_.levels));
+  }
+  if (at_.phase == Phase::pilot) {
+    const std::optional<Plan> plan = pilot();
+    if (plan && command_ == Command::plan) return complete(summarise_plan(goal_, evidence_, at_.levels, *plan));
+    if (plan) produce(*plan);
+  }
+  if (at_.phase == Phase::adaptive) adapt();
+  return complete(summarise_run(goal_, evidence_, at_.levels));
+}
+
+Report Estimator::so_far() const {
+  Report report = reportable_ ? summarise_run(goal_, evidence_, *reportable_) : earlier_;
+  report.warnings.clear();
+  return complete(report);
+}
+
+Report Estimator::complete(Report report) const {
+  report.variance_reduction = reduction_;
+  report.history = history_;
+  return report;
+}
+
+// Without corrections in the sum itself, only a pilot can show the bias.
+bool Estimator::needs_pilot() const {
+  const Settings& settings = goal_.settings;
+  return command_ == Command::plan || settings.plan == PlanKind::frozen || settings.method == Method::mc || settings.coarsest > goal_.first;
+}
+
+void Estimator::check_budget() const {
+  double least = evidence_.cost_spent();
+  for (const Term term : at_.levels.terms()) {
+    least += (needs_pilot() ? 2 : 1) * static_cast<double>(goal_.first_samples(term)) * goal_.model->cost(term);
+  }
+  if (least <= goal_.budget) return;
+  throw InputError(fmt::format("--budget {}: the first samples alone cost {}; raise it, or lower --min-samples", goal_.budget, least));
+}
+
+void Estimator::apply_reduction() {
+  goal_.model = &tuned_.emplace(model_, to_tuning(reduction_));
+  evidence_.begin(tuned_->tuning(), reduction_.cost);
+}
+
+// Each phase's loop acts on the evidence alone, so after the open round it can simply start again at its top.
+void Estimator::resume_round() {
+  for (Request& request : asked_before_) request.expected = request.samples;
+  evidence_.extend(asked_before_);
+  if (at_.round_is_open) close_round(at_.phase == Phase::pilot ? Purpose::pilot : Purpose::production);
+  if (!retargeted_) return;
+  at_.phase = needs_pilot() ? Phase::pilot : Phase::adaptive;
+  if (needs_pilot()) at_.levels = {goal_.first, evidence_.top()};
+}
+
+/// One round on the current levels. Returns false, with nothing done, where no term would grow.
+bool Estimator::take(Purpose purpose, const Count& count) {
+  std::vector<Request> requests;
+  bool grows = false;
+  for (const Term term : at_.levels.terms()) {
+    const std::uint64_t taken = evidence_.samples({purpose, term});
+    requests.push_back({{purpose, term}, std::max(taken, count(term)), expected_.samples_of(term)});
+    grows = grows || requests.back().samples > taken;
+  }
+  if (!grows) return false;
+  at_.round_is_open = true;
+  evidence_.extend(std::move(requests));
+  close_round(purpose);
+  return true;
+}
+
+void Estimator::close_round(Purpose purpose) {
+  at_.round_is_open = false;
+  reportable_ = at_.levels;
+  if (purpose != Purpose::production) return;
+  const auto [value, std_error] = evidence_.estimate(at_.levels, 0);
+  history_.push_back({evidence_.cost_spent(), value, std_error, Outlook(goal_, evidence_, 0).bias(at_.levels.finest)});
+}
+
+/// Starts new terms, and doubles each until its variance can be trusted or its limit is reached. Returns false
+/// where the samples show that going on is pointless.
+bool Estimator::settle(Purpose purpose) {
+  take(purpose, [&](Term term) { return goal_.first_samples(term); });
+  double reserved = 0;
+  const auto doubled = [&](Term term) -> std::uint64_t {
+    const bool trusted = std::ranges::all_of(goal_.targets, [&](const Target& target) {
+      return goal_.model->known_variance(term, target.output) || settled(evidence_.latest(term, target.output).value);
+    });
+    const std::uint64_t taken = evidence_.samples({purpose, term});
+    const double cost = static_cast<double>(taken) * evidence_.counted_cost(term);
+    const double room = goal_.budget * (purpose == Purpose::pilot ? 0.5 : 1) - evidence_.cost_spent() - reserved;
+    if (trusted || cost > room) return 0;
+    reserved += cost;
+    return std::min(2 * taken, goal_.most_pilot_samples(term));
+  };
+  while (take(purpose, doubled)) reserved = 0;
+  return fatal_findings(goal_, evidence_, at_.levels).empty();
+}
+
+/// Spends about a twentieth of the planned cost, evenly over the levels, on streams of its own.
+std::optional<Plan> Estimator::pilot() {
+  while (settle(Purpose::pilot)) {
+    const Planner planner(goal_, evidence_, at_.levels);
+    const Plan plan = planner.best();
+    const auto terms = static_cast<double>(at_.levels.terms().size());
+    const double allowance = std::min(pilot_share * plan.cost / terms, goal_.pilot_cost_limit / 4);
+    const bool may_grow = 1.5 * at_.pilot_level_cost < allowance;
+    if (plan.levels.finest > at_.levels.finest && (planner.bias_is_resolved() || !may_grow)) {
+      // Dearer levels are left to extrapolation, so that sizing a huge job stays quick.
+      const Term next = Term::correction(at_.levels.finest + 1);
+      const double cost = static_cast<double>(goal_.first_samples(next)) * evidence_.counted_cost(next);
+      if (cost <= std::min(goal_.pilot_cost_limit, goal_.budget / 16)) {
+        ++at_.levels.finest;
+        continue;
+      }
+    }
+    if (!may_grow) return plan;
+    at_.pilot_level_cost = std::min(4 * at_.pilot_level_cost, allowance);
+    take(Purpose::pilot, [&](Term term) { return static_cast<std::uint64_t>(at_.pilot_level_cost / evidence_.counted_cost(term)); });
+  }
+  return std::nullopt;
+}
+
+void Estimator::produce(const Plan& plan) {
+  at_.levels = plan.levels;
+  at_.phase = goal_.settings.plan == PlanKind::frozen ? Phase::frozen : Phase::adaptive;
+  expected_ = plan;
+  if (at_.phase == Phase::frozen) take(Purpose::production, [&](Term term) { return plan.samples_of(term); });
+}
+
+void Estimator::adapt() {
+  Levels& levels = at_.levels;
+  if (needs_pilot()) {
+    goal_.last = levels.finest;
+    goal_.finest_is_fixed = true;
+  }
+  while (settle(Purpose::production)) {
+    const Planner planner(goal_, evidence_, levels);
+    Plan plan = expected_ = planner.best();
+    if (plan.levels.base > levels.base) {
+      const int highest_base = levels.finest - goal_.corrections_needed();
+      levels.base < highest_base ? levels.base = std::min(plan.levels.base, highest_base) : ++levels.finest;
+      continue;
+    }
+    if (plan.levels.finest > levels.finest) {
+      // A level cannot be taken back, so noise must not add one: first take samples that are needed anyway.
+      plan = planner.without_bias();
+      if (planner.bias_is_resolved() || plan.cost_left <= plan.cost / 2) {
+        ++levels.finest;
+        continue;
+      }
+    }
+    if (!take_stage(plan)) return;
+  }
+}
+
+/// Goes part of the way to the plan: at most a fifth while it rests on few samples, then half, then all.
+bool Estimator::take_stage(const Plan& plan) {
+  const double done = plan.cost - plan.cost_left;
+  const double progress = done / plan.cost;
+  const double share = progress < 0.15 ? std::min(0.2, 16 * done / plan.cost_left) : progress < 0.55 ? 0.5 : 1;
+  return take(Purpose::production, [&](Term term) {
+    const std::uint64_t taken = evidence_.samples({Purpose::production, term});
+    const auto left = static_cast<double>(std::max(plan.samples_of(term), taken) - taken);
+    return taken + static_cast<std::uint64_t>(std::ceil(share * left));
+  });
 }
 
 }  // namespace telescope

@@ -10,7 +10,13 @@ Evidence::Evidence(const Goal& goal, Sampler& sampler) : goal_(goal), sampler_(s
   nothing_.statistics.outputs.resize(goal.traits.outputs.size());
 }
 
-void Evidence::extend(const std::vector<Request>& requests) {
+void Evidence::begin(const Tuning& tuning, double cost) {
+  tuning_ = tuning;
+  tuning_cost_ = cost;
+}
+
+void Evidence::extend(std::vector<Request> requests) {
+  for (Request& request : requests) request.tuning = tuning_;
   std::vector<Tally> tallies = sampler_.sample(requests);
   for (std::size_t i = 0; i < requests.size(); ++i) {
     const Series series = requests[i].series;

@@ -22,7 +22,9 @@ class Evidence {
  public:
   Evidence(const Goal& goal, Sampler& sampler);
 
-  void extend(const std::vector<Request>& requests);
+  /// Sets the tuning of all samples, and what it cost to choose it.
+  void begin(const Tuning& tuning, double cost);
+  void extend(std::vector<Request> requests);
 
   [[nodiscard]] std::uint64_t samples(const Series& series) const;
   /// The moments that an estimate rests on: production's, or failing that the pilot's.
@@ -44,7 +46,7 @@ class Evidence {
   [[nodiscard]] double planning_cost(Term term) const;
   [[nodiscard]] double seconds(Term term) const;
 
-  [[nodiscard]] double cost_spent() const { return cost_spent_; }
+  [[nodiscard]] double cost_spent() const { return tuning_cost_ + cost_spent_; }
 
  private:
   [[nodiscard]] const Tally& tally(const Series& series) const;
@@ -56,7 +58,8 @@ class Evidence {
   std::map<Series, Tally> tallies_;
   Tally nothing_;
   int top_;
-  double cost_spent_ = 0, seconds_spent_ = 0;
+  Tuning tuning_;
+  double tuning_cost_ = 0, cost_spent_ = 0, seconds_spent_ = 0;
 };
 
 }  // namespace telescope

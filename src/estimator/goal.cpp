@@ -31,7 +31,7 @@ void check_model(const Model& model, const ModelTraits& traits) {
   require(!names.empty() && names.size() == traits.outputs.size(), "one or more outputs, with distinct names");
   require(0 <= traits.first_level && traits.first_level <= traits.last_level && traits.last_level <= highest_level,
           "0 <= first_level <= last_level <= 62");
-  require(std::has_single_bit(traits.pace.leaf), "a leaf size that is a power of two");
+  require(std::has_single_bit(traits.pace.leaf) && traits.pace.batch > 0, "a leaf size that is a power of two");
   require(traits.weak_order > 0, "a positive weak order");
   for (const Term term : Levels{traits.first_level, traits.last_level}.terms()) {
     for (const double cost : {model.cost(term), model.cost(Term::alone(term.level))}) {
@@ -53,6 +53,9 @@ void check_settings(const Settings& settings, const ModelTraits& traits) {
   check("samples", settings.samples, counts);
   require_in_range("min-samples", static_cast<double>(settings.min_samples), counts);
   check("threads", settings.threads, {1, most_threads});
+  if (!traits.thread_safe && settings.threads > 1) {
+    throw InputError(fmt::format("--threads {}: this model runs on one thread a rank; use more ranks", *settings.threads));
+  }
   require_in_range("unit-seconds", settings.unit_seconds, positive);
 
   const Range levels{static_cast<double>(traits.first_level), static_cast<double>(traits.last_level)};
@@ -91,6 +94,29 @@ std::vector<Target> find_targets(const Settings& settings, const std::vector<Out
   return targets;
 }
 
+ReductionChoice find_reduction(const std::vector<std::string>& words, const ModelTraits& traits) {
+  const auto refuse = [&](const char* cause) { throw InputError(fmt::format("--variance-reduction {}: {}", fmt::join(words, ","), cause)); };
+  const bool offered = traits.driven || traits.controls > 0;
+  ReductionChoice choice;
+  for (const std::string& word : words) {
+    if (word == "auto" || word == "none") {
+      if (words.size() > 1) refuse("auto and none stand alone");
+      if (word == "auto" && offered) choice = {true, Use::if_it_pays, Use::if_it_pays, Use::if_it_pays};
+    } else if (word == "antithetic") {
+      choice.antithetic = Use::always;
+    } else if (word == "control") {
+      if (!offered) refuse("the model offers no control variate");
+      choice.control = Use::always;
+    } else if (word == "importance") {
+      if (!traits.driven) refuse("the model has no driver to shift");
+      choice.importance = Use::always;
+    } else {
+      refuse("must be auto, none, or any of antithetic, control, importance");
+    }
+  }
+  return choice;
+}
+
 std::uint64_t samples_for(double cost, double cost_each, double at_least) {
   return static_cast<std::uint64_t>(std::min(std::max(cost / cost_each, at_least), static_cast<double>(sample_limit)));
 }
@@ -108,12 +134,18 @@ Goal::Goal(const Model& model, const Settings& settings, Command command)
   check_model(model, traits);
   check_settings(settings, traits);
   targets = find_targets(settings, traits.outputs);
+  if (settings.variance_reduction.empty()) this->settings.variance_reduction = {command == Command::diagnose ? "none" : "auto"};
+  reduction = find_reduction(this->settings.variance_reduction, traits);
   has_error_target = settings.eps || settings.rel_eps || !settings.named_eps.empty();
   budget = settings.budget.value_or(infinity);
   if (command != Command::diagnose && !has_error_target && !settings.budget) {
     throw InputError("give an error target (--eps or --rel-eps) or a --budget");
   }
-  safety = settings.safety.value_or(settings.plan == PlanKind::frozen ? 1.5 : 1);
+  Settings& filled = this->settings;
+  filled.safety = safety = settings.safety.value_or(settings.plan == PlanKind::frozen ? 1.5 : 1);
+  filled.pilot = settings.pilot.value_or(traits.pace.pilot);
+  filled.pilot_limit = settings.pilot_limit.value_or(traits.pace.pilot_limit);
+  if (command == Command::diagnose) filled.samples = settings.samples.value_or(100 * traits.pace.leaf);
 
   last = settings.finest.value_or(std::min(settings.max_level.value_or(highest_level), traits.last_level));
   finest_is_fixed = settings.finest || (traits.top_is_exact && last == traits.last_level);
@@ -121,8 +153,8 @@ Goal::Goal(const Model& model, const Settings& settings, Command command)
   first = std::max(traits.first_level, std::min(settings.coarsest.value_or(0), last - below_last));
 
   const double unit = model.cost(Term::alone(first));
-  pilot_cost = std::min(unit * static_cast<double>(settings.pilot.value_or(traits.pace.pilot)), budget / 64);
-  pilot_cost_limit = unit * static_cast<double>(settings.pilot_limit.value_or(traits.pace.pilot_limit));
+  pilot_cost = std::min(unit * static_cast<double>(*filled.pilot), budget / 64);
+  pilot_cost_limit = unit * static_cast<double>(*filled.pilot_limit);
 }
 
 std::uint64_t Goal::first_samples(Term term) const {

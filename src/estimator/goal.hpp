@@ -27,6 +27,13 @@ struct Levels {
   [[nodiscard]] std::vector<Term> terms() const;
 };
 
+enum class Use { never, if_it_pays, always };
+
+struct ReductionChoice {
+  bool automatic = false;
+  Use antithetic = Use::never, control = Use::never, importance = Use::never;
+};
+
 /// The settings, checked against the model and with their defaults filled in.
 struct Goal {
   /// Throws InputError.
@@ -46,6 +53,7 @@ struct Goal {
   ModelTraits traits;
   Settings settings;
   std::vector<Target> targets;
+  ReductionChoice reduction;
   int first = 0;  ///< the lowest level that is sampled at all
   int last = 0;   ///< the highest level allowed
   bool finest_is_fixed = false;

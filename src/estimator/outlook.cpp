@@ -90,7 +90,8 @@ double Outlook::planning_variance(Term term) const {
   const Moments& moments = evidence_->latest(term, output_).value;
   if (moments.count == 0 || settled(moments)) return goal_->safety * variance(term);
 
-  // A few rare values carry this variance, or none was seen yet.
+  // A few rare values carry this variance, or none was seen yet. Sample on until that is no longer so, or
+  // until the target would hold with ten times the standard error.
   double floor = 0;
   if (term.coupled()) {
     const Term below = term.coarse == goal_->first ? Term::alone(term.coarse) : Term::correction(term.coarse);
@@ -98,7 +99,7 @@ double Outlook::planning_variance(Term term) const {
   } else if (moments.m2 == 0) {
     floor = fine_variance(evidence_->top()) / 64;
   }
-  return std::max(goal_->safety * 4 * moments.variance(), floor);
+  return std::max(goal_->safety * 100 * moments.variance(), floor);
 }
 
 }  // namespace telescope

@@ -23,6 +23,12 @@ double square(double x) { return x * x; }
 
 }  // namespace
 
+std::uint64_t Plan::samples_of(Term term) const {
+  const std::vector<Term> terms = levels.terms();
+  const auto at = static_cast<std::size_t>(std::ranges::find(terms, term) - terms.begin());
+  return at < samples.size() ? static_cast<std::uint64_t>(samples[at]) : 0;
+}
+
 double wanted_error(const Target& target, double estimate) {
   return std::isinf(target.rel_eps) ? target.eps : std::min(target.eps, target.rel_eps * std::abs(estimate));
 }

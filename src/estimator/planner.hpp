@@ -13,6 +13,9 @@ struct Plan {
   std::vector<double> samples;  ///< for each term, in all
   double cost = 0;              ///< of all those samples
   double cost_left = 0;         ///< of those not yet taken
+
+  /// 0 for a term outside the plan.
+  [[nodiscard]] std::uint64_t samples_of(Term term) const;
 };
 
 /// The error that a target asks for, given the estimate so far.

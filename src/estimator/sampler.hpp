@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "reduction/tuned_model.hpp"
 #include "stats/statistics.hpp"
 #include "telescope/stream.hpp"
 #include "telescope/term.hpp"
@@ -15,6 +16,7 @@ inline constexpr std::uint64_t sample_limit = std::uint64_t{1} << 62;
 struct Series {
   Purpose purpose = Purpose::production;
   Term term;
+  int variant = 0;  ///< tells apart pilots that try different tunings on the same streams
 
   auto operator<=>(const Series&) const = default;
 };
@@ -23,6 +25,7 @@ struct Request {
   Series series;
   std::uint64_t samples = 0;   ///< in all, never fewer than were asked for before
   std::uint64_t expected = 0;  ///< a forecast of the final count; it changes no result
+  Tuning tuning{};             ///< the same each time for one series
 };
 
 /// The first samples of a series, and the core-seconds that they took.

@@ -141,7 +141,9 @@ Report summarise(const Sum& sum, const char* success, bool judge_targets) {
   if (judge_targets && report.warnings.empty()) report.warnings = misses(sum, report, outlooks);
   report.status = report.warnings.empty() ? success : "unmet";
   append(report.warnings, cautions(goal, sum.evidence, sum.sampled));
-  if (goal.settings.cost == CostKind::declared) append(report.warnings, cost_findings(sum.evidence, sum.sampled));
+  // Quick samples are timed too roughly, on a busy machine, to warn of in a run.
+  const bool well_timed = goal.traits.pace.leaf == 1 || !judge_targets;
+  if (well_timed && goal.settings.cost == CostKind::declared) append(report.warnings, cost_findings(sum.evidence, sum.sampled));
   for (std::size_t k = 0; k < outlooks.size(); ++k) {
     if (!never_varied(goal, sum.evidence, sum.sampled, k)) continue;
     OutputResult& result = report.outputs[k];

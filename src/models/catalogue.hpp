@@ -7,8 +7,11 @@
 namespace telescope {
 
 ModelDefinition calibration_model();
+ModelDefinition command_model();
 ModelDefinition gbm_model();
+ModelDefinition heston_model();
+ModelDefinition plugin_model();
 
-inline std::vector<ModelDefinition> built_in_models() { return {gbm_model(), calibration_model()}; }
+inline std::vector<ModelDefinition> built_in_models() { return {gbm_model(), heston_model(), calibration_model(), plugin_model(), command_model()}; }
 
 }  // namespace telescope

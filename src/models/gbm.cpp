@@ -1,63 +1,106 @@
-// Options on dS = (r − q) S dt + σ S dW, with 2^l steps on level l.
+// The model `gbm`: its options, its limits, and the cases that need no simulation.
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "models/catalogue.hpp"
-#include "telescope/path.hpp"
+#include "models/gbm_path.hpp"
+#include "telescope/error.hpp"
 
 namespace telescope {
 namespace {
 
-class Gbm : public Model {
+// A payoff that grows with S has its mean near σ√T standard deviations, and its variance at twice that.
+constexpr double most_variance_if_unbounded = 25;
+
+std::vector<Option> gbm_options() {
+  std::vector<Option> options = Contract::options({"european", "asian", "lookback", "barrier", "digital"});
+  options.insert(options.end(), {
+                                    {"sigma", 0.2, "volatility", non_negative},
+                                    {"barrier", 85.0, "the barrier, watched continuously", positive},
+                                    choice("direction", {"down", "up"}, "where the barrier lies"),
+                                    choice("knock", {"out", "in"}, "what touching it does"),
+                                    choice("scheme", {"milstein", "euler"}, "time stepping"),
+                                    {"greeks", false, "add the outputs delta and vega"},
+                                });
+  return options;
+}
+
+bool touches(const Gbm& gbm, double spot) { return gbm.barrier_side * (spot - gbm.barrier) <= 0; }
+
+std::optional<double> certain_price(const Contract& contract, const Gbm& gbm, double strike) {
+  const bool no_noise = gbm.sigma == 0 || contract.maturity == 0;
+  if (contract.payoff == "lookback") return no_noise ? contract.certain_price(contract.s0, true) : std::nullopt;
+  if (contract.payoff == "barrier") {
+    const bool touched = touches(gbm, contract.s0) || (no_noise && touches(gbm, contract.forward()));
+    const bool pays_only_past_it = contract.sign != gbm.barrier_side && touches(gbm, strike);
+    if (gbm.knocks_in ? no_noise && !touched : touched || pays_only_past_it) return 0.0;
+  }
+  return contract.certain_price(strike, no_noise);
+}
+
+class GbmModel : public OptionModel {
  public:
-  explicit Gbm(const Parameters& p)
-      : s0_(p.number("s0")), strike_(p.number("strike")), drift_(p.number("rate") - p.number("dividend")),
-        sigma_(p.number("sigma")), maturity_(p.number("maturity")), discount_(std::exp(-p.number("rate") * maturity_)),
-        sign_(p.text("kind") == "call" ? 1 : -1), ito_(p.text("scheme") == "milstein" ? sigma_ * sigma_ / 2 : 0),
-        digital_(p.text("payoff") == "digital") {}
+  GbmModel(const Contract& contract, const Gbm& gbm, std::vector<std::optional<double>> certain, int first_level)
+      : OptionModel(contract, gbm.greeks, std::move(certain)), gbm_(gbm), first_level_(first_level) {}
 
   [[nodiscard]] ModelTraits traits() const override {
-    return {.outputs = {{"price"}}, .pace = vector_samples, .last_level = 26};
+    ModelTraits traits = OptionModel::traits();
+    traits.first_level = first_level_;
+    traits.controls = contract().payoff == "digital" ? 0 : 1;
+    return traits;
   }
 
-  void sample(Block& block) const override {
-    const Grid grid(maturity_, block.term());
-    in_lanes(block, [&, *this](auto& sample) {
-      RealOf<decltype(sample)> fine = s0_, coarse = s0_;
-      const auto advance = [&](auto& s) {
-        return [&](const auto& step) { s *= fma(fma(ito_, step.dw[0], sigma_), step.dw[0], 1 + (drift_ - ito_) * step.h); };
-      };
-      walk(sample, grid, advance(fine), advance(coarse));
-      const auto payoff = [&](const auto& s) {
-        const auto gain = max(fma(s, sign_ * discount_, -sign_ * discount_ * strike_), 0.0);
-        return digital_ ? select(gain > 0.0, discount_, gain) : gain;
-      };
-      sample.set(payoff(fine), payoff(coarse));
-    });
+  [[nodiscard]] std::optional<double> known_variance(Term term, std::size_t output) const override {
+    const bool draws_nothing = term.level == 0 && gbm_.milstein && contract().payoff == "digital";
+    return draws_nothing ? 0.0 : OptionModel::known_variance(term, output);
   }
 
  private:
-  double s0_, strike_, drift_, sigma_, maturity_, discount_, sign_, ito_;
-  bool digital_;
+  void simulate(Block& block) const override {
+    static const std::map<std::string, decltype(&sample_european)> samplers{
+        {"european", sample_european}, {"asian", sample_asian}, {"lookback", sample_lookback},
+        {"barrier", sample_barrier}, {"digital", sample_digital}};
+    samplers.at(contract().payoff)(block, contract(), gbm_);
+  }
+
+  Gbm gbm_;
+  int first_level_;
 };
+
+std::unique_ptr<Model> make_gbm(const Parameters& parameters) {
+  Contract contract(parameters);
+  const Gbm gbm{parameters.number("sigma"), parameters.text("scheme") == "milstein", parameters.flag("greeks"),
+                parameters.number("barrier"), parameters.text("direction") == "down" ? 1.0 : -1.0, parameters.text("knock") == "in"};
+  for (const char* name : {"barrier", "direction", "knock"}) {
+    if (contract.payoff != "barrier") require_default(parameters, gbm_options(), name, "needs --payoff barrier");
+  }
+  if (contract.payoff == "lookback") require_default(parameters, gbm_options(), "strike", "a lookback's strike is its extreme");
+
+  const double variance = gbm.sigma * gbm.sigma * contract.maturity;
+  const std::string named = fmt::format("--sigma {} with --maturity {}", gbm.sigma, contract.maturity);
+  if (gbm.greeks && variance == 0) throw InputError(named + ": --greeks needs both above 0");
+  const bool capped = contract.payoff == "digital" || (contract.payoff == "barrier" && !gbm.knocks_in && gbm.barrier_side < 0);
+  if ((contract.payoff == "lookback" || (contract.sign > 0 && !capped)) && variance > most_variance_if_unbounded) {
+    throw InputError(fmt::format("{}: sigma^2 T is {:.4g}, and above {} this payoff's value lies in paths too rare to "
+                                 "sample (20% is written 0.2)", named, variance, most_variance_if_unbounded));
+  }
+
+  std::vector<std::optional<double>> certain;
+  for (const double strike : contract.strikes) certain.push_back(certain_price(contract, gbm, strike));
+  if (contract.payoff == "barrier" && gbm.knocks_in && touches(gbm, contract.s0)) contract.payoff = "european";
+  // With σ²h + |μ|h ≤ 1/4 a Milstein step keeps S positive and has much of the right tail.
+  const int first_level = first_level_for(4 * (variance + std::abs(contract.carry) * contract.maturity), named);
+  return std::make_unique<GbmModel>(contract, gbm, std::move(certain), first_level);
+}
 
 }  // namespace
 
 ModelDefinition gbm_model() {
-  return {"gbm",
-          "options on a geometric Brownian motion",
-          "--payoff european --strike 110 --eps 0.001",
-          {
-              choice("payoff", {"european", "digital"}, "what the option pays"),
-              choice("kind", {"call", "put"}, "its side"),
-              {"strike", 100.0, "strike price", non_negative},
-              {"maturity", 1.0, "years to expiry", non_negative},
-              {"s0", 100.0, "spot price", positive},
-              {"rate", 0.05, "interest rate, continuously compounded"},
-              {"dividend", 0.0, "dividend yield"},
-              {"sigma", 0.2, "volatility", non_negative},
-              choice("scheme", {"milstein", "euler"}, "time stepping"),
-          },
-          construct<Gbm>};
+  return {"gbm", "European and path-dependent options on a geometric Brownian motion",
+          "--payoff asian --strike 90,100,110 --eps 0.001", gbm_options(), make_gbm};
 }
 
 }  // namespace telescope

@@ -21,7 +21,7 @@ template <class Field>
 void assign(const Value& value, Field& field) {
   if constexpr (std::is_enum_v<Field>) {
     field = named<Field>(std::get<std::string>(value)).value();
-  } else if constexpr (std::is_integral_v<Field>) {
+  } else if constexpr (std::is_same_v<Field, int>) {
     field = static_cast<Field>(std::get<Count>(value));
   } else {
     field = std::get<Field>(value);
@@ -78,10 +78,12 @@ std::vector<Option> engine_options(Command command) {
   }
   options.insert(options.end(),
                  {
+                     without_default<std::vector<std::string>>("variance-reduction", "auto, none, or any of antithetic,control,importance (default: auto; none for diagnose)"),
                      {"seed", defaults.seed, "the same seed gives the same bits"},
                      {"confidence", defaults.confidence, "level of the interval"},
                      without_default<Count>("threads", "sampling threads a rank (default: its share of the cores)", small),
                      {"unit-seconds", defaults.unit_seconds, "longest that a unit of work aims to take"},
+                     {"timeline", false, "record when each worker ran each unit"},
                  });
   return options;
 }
@@ -93,6 +95,8 @@ Settings to_settings(const Parameters& parameters, Settings settings) {
   if (parameters.has("eps")) read_eps(parameters.get<std::vector<std::string>>("eps"), settings);
   read("rel-eps", settings.rel_eps);
   read("budget", settings.budget);
+  read("variance-reduction", settings.variance_reduction);
+  read("timeline", settings.timeline);
   read("seed", settings.seed);
   read("plan", settings.plan);
   read("method", settings.method);

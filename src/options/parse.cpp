@@ -29,7 +29,7 @@ const Option& find_option(const std::vector<Option>& options, const std::string&
   throw InputError(fmt::format("unknown option --{}{}", name, suggestion(name, names, "--")));
 }
 
-Texts read_words(const std::vector<Option>& options, const Words& words) {
+Texts read_words(const std::vector<Option>& options, const Words& words, Others others) {
   po::options_description known;
   std::set<std::string> names;
   for (const Option& option : options) {
@@ -43,6 +43,7 @@ Texts read_words(const std::vector<Option>& options, const Words& words) {
   Texts texts;
   try {
     for (const po::option& given : parser.run().options) {
+      if (others == Others::ignored && !names.contains(given.string_key)) continue;
       const std::string text = given.value.empty() ? "" : given.value.front();
       if (given.string_key.empty()) throw InputError(fmt::format("unexpected word '{}': options start with --", text));
       if (given.original_tokens.size() > 1 && text.starts_with("--")) throw InputError(fmt::format("--{} needs a value", given.string_key));
@@ -59,13 +60,15 @@ std::string unquoted(const std::string& text) {
   return quoted ? text.substr(1, text.size() - 2) : text;
 }
 
-void read_config_line(const std::vector<Option>& options, const std::string& line, Texts& texts) {
+void read_config_line(const std::vector<Option>& options, const std::string& line, Others others, Texts& texts) {
   if (line.find('\0') != std::string::npos) throw InputError("this is not UTF-8 text; save the file as UTF-8");
   if (line.starts_with(';')) return;
   std::istringstream stream(line);
   const po::options_description none;
   for (const po::option& given : po::parse_config_file(stream, none, true).options) {
-    const Option& option = find_option(options, given.string_key.substr(given.string_key.starts_with("--") ? 2 : 0));
+    const std::string name = given.string_key.substr(given.string_key.starts_with("--") ? 2 : 0);
+    if (others == Others::ignored && std::ranges::count(options, name, &Option::name) == 0) continue;
+    const Option& option = find_option(options, name);
     if (option.name == "config") throw InputError("one config file cannot name another");
     std::vector<std::string>& all = texts[option.name];
     all.push_back(unquoted(given.value.at(0)));
@@ -74,7 +77,7 @@ void read_config_line(const std::vector<Option>& options, const std::string& lin
 }
 
 // Line by line, so that a message can name the line, and a [section] is only a heading.
-Texts read_config(const std::vector<Option>& options, const std::string& path) {
+Texts read_config(const std::vector<Option>& options, const std::string& path, Others others) {
   const std::string text = read_whole_file(path, "--config " + path);
   std::istringstream lines(text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0));
   Texts texts;
@@ -82,7 +85,7 @@ Texts read_config(const std::vector<Option>& options, const std::string& path) {
   for (int number = 1; std::getline(lines, line); ++number) {
     boost::trim(line);
     try {
-      read_config_line(options, line, texts);
+      read_config_line(options, line, others, texts);
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}, line {}: {}", path, number, error.what()));
     } catch (const po::error&) {
@@ -94,9 +97,9 @@ Texts read_config(const std::vector<Option>& options, const std::string& path) {
 
 }  // namespace
 
-Parameters parse_options(const std::vector<Option>& options, const Words& words) {
-  Texts texts = read_words(options, words);
-  if (texts.contains("config")) texts.merge(read_config(options, texts["config"].front()));
+Parameters parse_options(const std::vector<Option>& options, const Words& words, Others others) {
+  Texts texts = read_words(options, words, others);
+  if (texts.contains("config")) texts.merge(read_config(options, texts["config"].front(), others));
 
   Parameters parameters;
   for (const Option& option : options) {

@@ -110,6 +110,11 @@ std::string format_value(const Value& value) {
       value);
 }
 
+std::string shell_quoted(const std::string& word) {
+  const auto plain = [](unsigned char c) { return std::isalnum(c) != 0 || std::string_view("-_=+/.,:@%").find(static_cast<char>(c)) != std::string_view::npos; };
+  return !word.empty() && std::ranges::all_of(word, plain) ? word : fmt::format("'{}'", boost::replace_all_copy(word, "'", "'\\''"));
+}
+
 std::string suggestion(const std::string& word, const std::vector<std::string>& names, const std::string& prefix) {
   if (names.empty() || word.empty()) return "";
   const std::string lower = boost::to_lower_copy(word);

@@ -7,16 +7,19 @@
 
 namespace telescope {
 
-Block::Block(Term term, StreamKey key, std::size_t outputs, std::size_t capacity)
+Block::Block(Term term, StreamKey key, Shape shape, std::size_t capacity)
     : normals_(key, Variate::normal),
       uniforms_(key, Variate::uniform),
       term_(term),
       key_(key),
-      outputs_(outputs),
+      shape_(shape),
       packs_per_row_((capacity + pack_size - 1) / pack_size + 2) {
   Pack unset{};
   unset.lanes.fill(std::numeric_limits<double>::quiet_NaN());
-  values_.assign(2 * outputs * packs_per_row_, unset);
+  const std::size_t rows = value_rows() + (shape.driven ? 3 : 0);
+  values_.reserve(rows * packs_per_row_);
+  values_.resize(value_rows() * packs_per_row_, unset);
+  values_.resize(rows * packs_per_row_, Pack{});
 }
 
 void Block::move_to(std::uint64_t first, std::size_t size, double cost) {
@@ -25,8 +28,14 @@ void Block::move_to(std::uint64_t first, std::size_t size, double cost) {
   cost_ = cost;
 }
 
-void Block::no_such_output(std::size_t output) const {
-  throw std::out_of_range(fmt::format("the model set output {}, but it declares only {}", output, outputs_));
+Block& Block::inner(Shape shape) {
+  if (!inner_) inner_ = std::make_unique<Block>(term_, key_, shape, (packs_per_row_ - 2) * pack_size);
+  inner_->move_to(first_, size_, 0);
+  return *inner_;
+}
+
+void Block::undeclared(std::size_t index, std::size_t count, const char* what) {
+  throw std::out_of_range(fmt::format("the model set {} {}, but it declares only {}", what, index, count));
 }
 
 }  // namespace telescope

@@ -55,6 +55,12 @@ void fill(StreamKey key, std::uint32_t substream, Stream::Window window, double*
   }
 }
 
+void subtract_from(double whole, std::size_t count, double* values) {
+  for (double* at = values; at < values + count; at += lanes) {
+    hn::Store(hn::Sub(all(whole), hn::Load(DoubleTag(), at)), DoubleTag(), at);
+  }
+}
+
 }  // namespace telescope::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -79,15 +85,18 @@ void Stream::refill() {
   if (draw_ >= draw_limit) throw std::out_of_range("a sample used up the 2^32 draws of its stream");
 
   // Guess that this pack, and those after it, draw as much as the one before.
-  const std::uint64_t expected = usual_draws_ > draw_ ? usual_draws_ - draw_ : std::max<std::uint64_t>(draw_, 4);
+  const std::uint64_t drawn = draw_ - start_draw_;
+  const std::uint64_t expected = usual_draws_ > drawn ? usual_draws_ - drawn : std::max<std::uint64_t>(drawn, 4);
   const std::uint64_t draws = std::min({expected, std::uint64_t{capacity}, draw_limit - draw_});
-  held_ = {pack_, draw_ == 0 && usual_draws_ > 0 ? capacity / draws : 1, draw_, draws};
+  held_ = {pack_, drawn == 0 && usual_draws_ > 0 ? capacity / draws : 1, draw_, draws};
   end_draw_ = draw_ + draws;
   cursor_ = 0;
 
   static const auto fill_normals = TELESCOPE_WIDEST(fill<Variate::normal>);
   static const auto fill_uniforms = TELESCOPE_WIDEST(fill<Variate::uniform>);
   (variate_ == Variate::normal ? fill_normals : fill_uniforms)(key_, substream_, held_, buffer_.data());
+  static const auto subtract = TELESCOPE_WIDEST(subtract_from);
+  if (mirrored_) subtract(variate_ == Variate::normal ? 0 : 1, held_.packs * draws * pack_size, buffer_.data());
 }
 
 }  // namespace telescope

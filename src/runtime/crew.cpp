@@ -10,8 +10,11 @@ Crew::Crew(const Model& model, std::uint64_t seed, int threads) : model_(model),
   }
 }
 
-Crew::~Crew() {
+bool Crew::stop(Seconds timeout) {
+  std::unique_lock lock(mutex_);
   for (std::jthread& thread : threads_) thread.request_stop();
+  if (sampling_ > 0) model_.interrupt();
+  return reply_ready_.wait_for(lock, timeout, [this] { return sampling_ == 0; });
 }
 
 void Crew::submit(const std::vector<Unit>& units) {
@@ -24,7 +27,7 @@ void Crew::submit(const std::vector<Unit>& units) {
 
 std::vector<Reply> Crew::collect(Seconds timeout) {
   std::unique_lock lock(mutex_);
-  reply_ready_.wait_for(lock, timeout, [this] { return !replies_.empty(); });
+  if (timeout > Seconds(0)) reply_ready_.wait_for(lock, timeout, [this] { return !replies_.empty(); });
   return std::exchange(replies_, {});
 }
 
@@ -33,6 +36,7 @@ void Crew::work(const std::stop_token& stop, int thread) {
   while (unit_ready_.wait(lock, stop, [this] { return !units_.empty(); }) && !stop.stop_requested()) {
     const Unit unit = std::move(units_.front());
     units_.pop_front();
+    ++sampling_;
     lock.unlock();
 
     const Stopwatch stopwatch;
@@ -41,6 +45,7 @@ void Crew::work(const std::stop_token& stop, int thread) {
     reply.seconds = stopwatch.seconds();
 
     lock.lock();
+    --sampling_;
     replies_.push_back(std::move(reply));
     reply_ready_.notify_one();
   }

@@ -18,13 +18,16 @@ class Crew {
   Crew(const Model& model, std::uint64_t seed, int threads);
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
-  /// Drops the waiting units and waits for the leaves in hand.
-  ~Crew();
+  /// Waits for the leaves in hand, however long they take.
+  ~Crew() { stop(Seconds(0)); }
 
   void submit(const std::vector<Unit>& units);
 
   /// The finished replies, as soon as there is one or the time is up.
   std::vector<Reply> collect(Seconds timeout);
+
+  /// Drops the waiting units. False where a thread is still in a long sample after `timeout`.
+  bool stop(Seconds timeout);
 
  private:
   void work(const std::stop_token& stop, int thread);
@@ -36,6 +39,7 @@ class Crew {
   std::condition_variable reply_ready_;
   std::deque<Unit> units_;
   std::vector<Reply> replies_;
+  int sampling_ = 0;
   std::vector<std::jthread> threads_;
 };
 

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <mpi.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <utility>
 
 #include "runtime/transport.hpp"
+#include "telescope/mpi.hpp"
 
 // NOLINTBEGIN(concurrency-mt-unsafe): the environment is used before any thread starts
 namespace telescope {
@@ -53,6 +55,8 @@ class MpiTransport : public Transport {
     MPI_Recv(message.bytes.data(), count, MPI_BYTE, message.from, 0, comm_, MPI_STATUS_IGNORE);
     return message;
   }
+
+  void abort(int exit_code) override { MPI_Abort(comm_, exit_code); }
 
   std::vector<Bytes> gather(const Bytes& bytes) override {
     const int own = length(bytes);
@@ -128,10 +132,20 @@ class World : MpiLifetime, public MpiTransport {
 
 }  // namespace
 
+std::shared_ptr<Transport> ranks_of(MPI_Comm communicator) { return std::make_shared<MpiTransport>(communicator); }
+
 std::unique_ptr<Transport> join_launched_job() {
   const auto is_set = [](const char* name) { return !variable(name).empty(); };
   if (is_set("OMPI_COMM_WORLD_SIZE") || is_set("PMIX_RANK") || is_set("PMI_RANK")) return std::make_unique<World>();
   return std::make_unique<Transport>();
+}
+
+void require_one_job(const Transport& transport) {
+  const std::string_view tasks = variable("SLURM_STEP_NUM_TASKS");
+  if (transport.size() > 1 || tasks.empty() || tasks == "1" || !variable("OMPI_COMM_WORLD_SIZE").empty()) return;
+  throw InputError(fmt::format("srun started {} tasks that MPI has not joined, so each would do the whole job alone. "
+                               "Use srun --mpi=pmix (see srun --mpi=list), or mpirun. For separate runs, unset "
+                               "SLURM_STEP_NUM_TASKS", tasks));
 }
 
 }  // namespace telescope

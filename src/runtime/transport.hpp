@@ -30,6 +30,9 @@ class Transport {
   virtual void send(int /*to*/, Bytes /*bytes*/) {}  // NOLINT(performance-unnecessary-value-param)
   virtual std::optional<Message> receive() { return std::nullopt; }
 
+  /// Ends every rank at once, for when one no longer answers.
+  virtual void abort(int /*exit_code*/) {}
+
   // Every rank calls the rest together.
 
   /// Each rank's bytes, on rank 0 only.
@@ -42,6 +45,9 @@ class Transport {
 
 /// MPI's world if a launcher started this process, else this process alone. Owns MPI's start and end.
 std::unique_ptr<Transport> join_launched_job();
+
+/// Throws InputError where srun has started several processes that each think themselves rank 0.
+void require_one_job(const Transport& transport);
 
 /// Runs `step` on every rank. If it throws on any, all throw the lowest such rank's error.
 void together(Transport& transport, const std::function<void()>& step);

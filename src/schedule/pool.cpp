@@ -2,95 +2,142 @@
 
 #include <algorithm>
 #include <cmath>
-
-#include "telescope/error.hpp"
+#include <functional>
 
 namespace telescope {
+namespace {
 
-Pool::Pool(const Model& model, int workers, double unit_seconds)
-    : model_(model), workers_(workers), unit_seconds_(unit_seconds) {}
+// What rank 0 spends on one unit, sending and receiving, on a slow network.
+constexpr double seconds_to_serve = 20e-6;
+// Quicker leaves end a round together anyway.
+constexpr double worth_running_ahead = 1e-3;
+
+}  // namespace
+
+Pool::Pool(const Model& model, int workers, double unit_seconds, const std::vector<SavedSeries>& saved)
+    : model_(model), workers_(workers),
+      longest_unit_(std::max(unit_seconds, 10 * seconds_to_serve * (workers - 1))), shortest_unit_(unit_seconds / 100) {
+  for (const SavedSeries& series : saved) tracks_.emplace(series.series, series);
+}
 
 void Pool::open(const std::vector<Request>& requests) {
-  for (auto& [series, track] : tracks_) track.expected = 0;
+  for (Track* track : std::exchange(round_, {})) track->forget_forecast();
   for (const Request& request : requests) {
-    const Term term = request.series.term;
     if (!tracks_.contains(request.series)) {
-      tracks_.emplace(request.series, Track{request.series, leaf_size(model_, term), model_.cost(term)});
+      const TunedModel tuned(model_, request.tuning);
+      const Term term = request.series.term;
+      tracks_.emplace(request.series, SavedSeries{request.series, leaf_size(tuned, term), 0, tuned.cost(term)});
     }
-    Track& track = tracks_.at(request.series);
-    track.expected = std::max(request.expected, request.samples);
+    round_.push_back(&tracks_.at(request.series));
+    round_.back()->want(request);
     has_forecast_ = has_forecast_ || request.expected > 0;
-    if (request.samples <= track.wanted) continue;
-    // A partly filled leaf is computed again, so that its sum does not depend on the rounds.
-    track.issued = track.received = track.wanted / track.leaf * track.leaf;
-    track.remainder = {};
-    track.wanted = request.samples;
-    queue_.push_back(&track);
   }
-  std::ranges::stable_sort(queue_, {}, &Track::cost);
+  std::ranges::stable_sort(round_, std::greater(), &Track::cost);
 }
 
-std::optional<Unit> Pool::take(bool busy) {
-  if (queue_.empty()) return std::nullopt;
-  Track& track = *queue_.back();
+bool Pool::done() const { return std::ranges::all_of(round_, &Track::complete); }
 
+std::optional<Unit> Pool::take(bool busy, double now) {
+  Track* next = nullptr;
   double queued = 0;
-  for (const Track* other : queue_) queued += seconds_for(*other, other->wanted - other->issued);
+  for (Track* track : round_) {
+    const std::uint64_t samples = track->unclaimed();
+    queued += seconds_for(*track, samples);
+    if (next == nullptr && samples > 0) next = track;
+  }
+  if (next == nullptr) {
+    if (busy) return std::nullopt;
+    std::optional<Unit> overdue = take_overdue(now);
+    return overdue ? overdue : take_ahead(now);
+  }
+
+  // Units shrink towards the end of the round, until rank 0 would take longer to serve them than they run.
   const double share = queued / workers_;
-  const double leaf_seconds = seconds_for(track, track.leaf);
-  const bool timed = leaf_seconds > 0;
-  if (busy && (!timed || leaf_seconds > std::max(unit_seconds_, share / 4))) return std::nullopt;
-
-  // Units shrink towards the end of the round, but stay long enough to be worth a message.
-  const double seconds = std::clamp(share / 3, unit_seconds_ / 100, unit_seconds_);
-  const double leaves = timed ? std::max(std::floor(seconds / leaf_seconds), 1.0) : 1;
-  // A rate from few samples is not trusted far.
-  const auto leaf = static_cast<double>(track.leaf);
-  const double trusted = std::min(leaves, 16 + 16 * std::floor(track.timed_samples / leaf));
-  const auto most = static_cast<std::uint64_t>(std::min(trusted * leaf, static_cast<double>(sample_limit)));
-
-  const Unit unit{next_id_++, track.series, track.issued, std::min(most, track.wanted - track.issued), track.leaf};
-  track.issued += unit.count;
-  if (track.issued == track.wanted) queue_.pop_back();
-  return in_flight_[unit.id] = unit;
+  const double shortest = std::min(2 * seconds_to_serve * workers_, std::sqrt(queued * seconds_to_serve));
+  const double seconds = std::min(std::max({share / 3, shortest, shortest_unit_}), longest_unit_);
+  const double leaf_seconds = seconds_for(*next, next->leaf());
+  if (busy && (leaf_seconds == 0 || (leaf_seconds > worth_running_ahead && 20 * leaf_seconds > share) || shortest > share)) return std::nullopt;
+  return launch(next->claim(leaves_for(*next, seconds)), now);
 }
 
-std::optional<Unit> Pool::accept(const Reply& reply) {
-  const auto entry = in_flight_.extract(reply.id);
-  if (entry.empty()) return std::nullopt;
-  if (!reply.failure.empty()) throw ModelError(reply.failure);
+std::optional<Unit> Pool::take_overdue(double now) {
+  if (by_due_time_.empty() || by_due_time_.begin()->first > now || seconds_per_cost_ == 0) return std::nullopt;
+  Flight& flight = in_flight_.at(by_due_time_.extract(by_due_time_.begin()).value().second);
+  // It may have left before anything was timed.
+  const double patience = 1 + 10 * seconds_for(tracks_.at(flight.unit.series), flight.unit.count);
+  const bool overdue = flight.due - flight.patience + patience <= now;
+  flight.due = overdue ? now + 2 * std::max(flight.patience, patience) : flight.due - flight.patience + patience;
+  flight.patience = overdue ? flight.due - now : patience;
+  by_due_time_.emplace(flight.due, flight.unit.id);
+  return overdue ? std::optional(flight.unit) : std::nullopt;
+}
 
-  const Unit& unit = entry.mapped();
-  Track& track = tracks_.at(unit.series);
-  for (const MergeTree::Node& node : reply.nodes) track.leaves.insert(node);
-  if (reply.remainder.samples() > 0) track.remainder = reply.remainder;
-  track.received += unit.count;
-  track.timed_samples += static_cast<double>(unit.count);
-  track.seconds += reply.seconds;
-  timed_cost_ += track.cost * static_cast<double>(unit.count);
-  seconds_ += reply.seconds;
+// First what is all but sure to be asked for, and then a little past the forecast, which the last rounds exceed
+// about half the time.
+std::optional<Unit> Pool::take_ahead(double now) {
+  for (const double share : {0.5, 0.9, 1.05}) {
+    for (Track* track : round_) {
+      const std::uint64_t room = track->room_ahead(share);
+      if (room == 0 || seconds_for(*track, track->leaf()) < worth_running_ahead) continue;
+      const double seconds = std::min(seconds_for(*track, room) / workers_, longest_unit_);
+      const std::uint64_t leaves = leaves_for(*track, std::max(seconds, 2 * seconds_to_serve * workers_));
+      return launch(track->claim_ahead(std::min(leaves, room / track->leaf())), now);
+    }
+  }
+  return std::nullopt;
+}
+
+Unit Pool::launch(Unit unit, double now) {
+  unit.id = next_id_++;
+  const double patience = 1 + 10 * seconds_for(tracks_.at(unit.series), unit.count);
+  by_due_time_.emplace(now + patience, unit.id);
+  in_flight_[unit.id] = {unit, patience, now + patience};
   return unit;
 }
 
-Tally Pool::tally(const Series& series) const {
-  const Track& track = tracks_.at(series);
-  Tally tally{track.leaves.total(), seconds_for(track, track.wanted)};
-  tally.statistics.merge(track.remainder);
-  return tally;
+std::optional<Unit> Pool::accept(const Reply& reply) {
+  auto entry = in_flight_.extract(reply.id);
+  if (entry.empty()) return std::nullopt;
+  Flight& flight = entry.mapped();
+  by_due_time_.erase({flight.due, reply.id});
+  tracks_.at(flight.unit.series).settle(flight.unit, reply);
+
+  double cost = 0;
+  for (const auto& [series, track] : tracks_) cost += track.cost() * track.timed_samples();
+  if (cost > 0) seconds_per_cost_ = seconds_spent() / cost;
+  return std::move(flight.unit);
+}
+
+std::vector<SavedSeries> Pool::save() const {
+  std::vector<SavedSeries> saved;
+  for (const auto& [series, track] : tracks_) {
+    if (series.purpose != Purpose::training) saved.push_back(track.save());
+  }
+  return saved;
+}
+
+double Pool::seconds_spent() const {
+  double seconds = 0;
+  for (const auto& [series, track] : tracks_) seconds += track.seconds();
+  return seconds;
 }
 
 double Pool::seconds_left() const {
   double seconds = 0;
-  for (const auto& [series, track] : tracks_) {
-    if (track.expected > track.received) seconds += seconds_for(track, track.expected - track.received);
-  }
+  for (const Track* track : round_) seconds += seconds_for(*track, track->still_expected());
   return seconds;
 }
 
 double Pool::seconds_for(const Track& track, std::uint64_t samples) const {
-  const auto count = static_cast<double>(samples);
-  if (track.timed_samples > 0) return count * track.seconds / track.timed_samples;
-  return timed_cost_ > 0 ? count * track.cost * seconds_ / timed_cost_ : 0;
+  const double each = track.timed_samples() > 0 ? track.seconds() / track.timed_samples() : track.cost() * seconds_per_cost_;
+  return each * static_cast<double>(samples);
+}
+
+// A rate from few samples is not trusted far.
+std::uint64_t Pool::leaves_for(const Track& track, double seconds) const {
+  const double leaf_seconds = seconds_for(track, track.leaf());
+  const double trusted = 16 + 16 * track.timed_samples() / static_cast<double>(track.leaf());
+  return leaf_seconds > 0 ? static_cast<std::uint64_t>(std::clamp(seconds / leaf_seconds, 1.0, std::min(trusted, 0x1p50))) : 1;
 }
 
 }  // namespace telescope

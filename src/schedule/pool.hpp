@@ -3,9 +3,12 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
+#include <utility>
 #include <vector>
 
 #include "estimator/sampler.hpp"
+#include "schedule/track.hpp"
 #include "schedule/unit.hpp"
 
 namespace telescope {
@@ -14,49 +17,53 @@ namespace telescope {
 /// machine. Measured seconds decide how the work is cut, and never what it sums to.
 class Pool {
  public:
-  /// A unit aims to take at most `unit_seconds`.
-  Pool(const Model& model, int workers, double unit_seconds);
+  /// A unit aims to take at most `unit_seconds`, or longer where rank 0 could not otherwise keep up.
+  Pool(const Model& model, int workers, double unit_seconds, const std::vector<SavedSeries>& saved = {});
 
   /// Starts a round. The one before it must be done.
   void open(const std::vector<Request>& requests);
 
   /// The next unit, dearest samples first. A worker that is `busy` gets one to keep waiting only if that
-  /// cannot hold up the end of the round.
-  std::optional<Unit> take(bool busy);
+  /// cannot hold up the end of the round. With nothing left, an idle one gets a unit that is overdue at the
+  /// time `now`, or else samples that the next round is likely to ask for.
+  std::optional<Unit> take(bool busy, double now);
 
   /// Returns the unit that the reply settles; nothing for a duplicate. Throws ModelError for a failed one.
   std::optional<Unit> accept(const Reply& reply);
 
-  [[nodiscard]] bool done() const { return queue_.empty() && in_flight_.empty(); }
-  [[nodiscard]] Tally tally(const Series& series) const;
+  [[nodiscard]] bool done() const;
+  [[nodiscard]] Tally tally(const Series& series) const { return tracks_.at(series).tally(); }
 
-  /// Core-seconds spent, and forecast for the rest of the run.
-  [[nodiscard]] double seconds_spent() const { return seconds_; }
+  /// Every series but the training ones, whose findings are kept elsewhere.
+  [[nodiscard]] std::vector<SavedSeries> save() const;
+
+  /// Core-seconds of the samples that were asked for, and the forecast for the rest of the run.
+  [[nodiscard]] double seconds_spent() const;
   [[nodiscard]] double seconds_left() const;
   [[nodiscard]] bool has_forecast() const { return has_forecast_; }
 
  private:
-  struct Track {
-    Series series;
-    std::uint64_t leaf = 1;
-    double cost = 0;  // declared, for one sample
-    std::uint64_t wanted = 0, issued = 0, received = 0, expected = 0;
-    MergeTree leaves{};
-    Statistics remainder{};
-    double seconds = 0, timed_samples = 0;
+  struct Flight {
+    Unit unit;
+    double patience = 0, due = 0;
   };
 
   [[nodiscard]] double seconds_for(const Track& track, std::uint64_t samples) const;
+  [[nodiscard]] std::uint64_t leaves_for(const Track& track, double seconds) const;
+  std::optional<Unit> take_overdue(double now);
+  std::optional<Unit> take_ahead(double now);
+  Unit launch(Unit unit, double now);
 
   const Model& model_;
   int workers_;
-  double unit_seconds_;
+  double longest_unit_, shortest_unit_;
   std::map<Series, Track> tracks_;
-  std::vector<Track*> queue_;  // with samples left to hand out; the dearest last
-  std::map<std::uint64_t, Unit> in_flight_;
+  std::vector<Track*> round_;  // the dearest first
+  std::map<std::uint64_t, Flight> in_flight_;
+  std::set<std::pair<double, std::uint64_t>> by_due_time_;
   std::uint64_t next_id_ = 0;
   bool has_forecast_ = false;
-  double seconds_ = 0, timed_cost_ = 0;
+  double seconds_per_cost_ = 0;
 };
 
 }  // namespace telescope

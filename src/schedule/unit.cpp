@@ -16,14 +16,12 @@ namespace {
 // Fourth powers of larger values would overflow when summed.
 constexpr double largest_value = 1e70;
 
-[[noreturn]] void fail(const Block& block, std::uint64_t index, const std::string& cause) {
-  throw ModelError(fmt::format("the model failed on level {}, sample {}: {}", block.term().level, index, cause));
-}
-
 std::optional<std::string> thrown_by(const Model& model, Block& block) {
   try {
     model.sample(block);
     return std::nullopt;
+  } catch (const SampleError&) {
+    throw;
   } catch (const std::exception& error) {
     return error.what();
   } catch (...) {
@@ -32,35 +30,27 @@ std::optional<std::string> thrown_by(const Model& model, Block& block) {
 }
 
 // Samples are pure, so the shortest prefix of the block that still throws ends with the guilty one.
-[[noreturn]] void blame_exception(const Model& model, Block& block, std::string cause) {
+void fill(const Model& model, Block& block, const std::stop_token& stop) {
+  std::optional<std::string> cause = thrown_by(model, block);
+  if (!cause) return;
   std::size_t passes = 0;
-  std::size_t throws = block.size();
-  while (throws - passes > 1) {
+  for (std::size_t throws = block.size(); throws - passes > 1 && !stop.stop_requested();) {
     const std::size_t middle = (passes + throws) / 2;
     block.move_to(block.first(), middle, 0);
     const auto thrown = thrown_by(model, block);
     (thrown ? throws : passes) = middle;
-    cause = thrown.value_or(cause);
+    cause = thrown.value_or(*cause);
   }
-  fail(block, block.first() + passes, cause);
-}
-
-Block block_for(const Model& model, std::uint64_t seed, const Series& series, std::size_t capacity) {
-  return {series.term, stream_key(seed, series.purpose, series.term.level), model.traits().outputs.size(), capacity};
-}
-
-void fill(const Model& model, Block& block) {
-  if (const auto cause = thrown_by(model, block)) blame_exception(model, block, *cause);
+  throw SampleError(block.first() + passes, *cause);
 }
 
 void blame_value(const Model& model, Block& block) {
   for (std::size_t i = 0; i < block.size(); ++i) {
-    for (std::size_t k = 0; k < block.outputs(); ++k) {
+    for (std::size_t k = 0; k < block.shape().outputs; ++k) {
       const auto check = [&](const char* side, double value) {
         if (std::abs(value) <= largest_value) return;
-        fail(block, block.first() + i,
-             fmt::format("the {} value of '{}' is {}{}", side, model.traits().outputs[k].name, value,
-                         std::isfinite(value) ? ", and the limit is 1e70" : ""));
+        throw SampleError(block.first() + i, fmt::format("the {} value of '{}' is {}{}", side, model.traits().outputs[k].name, value,
+                                                         std::isfinite(value) ? ", and the limit is 1e70" : ""));
       };
       check("fine", block.fine(k)[i]);
       if (block.term().coupled()) check("coarse", block.coarse(k)[i]);
@@ -69,10 +59,43 @@ void blame_value(const Model& model, Block& block) {
 }
 
 bool in_range(const OutputMoments& output) {
-  const auto fits = [](const Moments& m) {
-    return std::abs(m.mean) <= largest_value && m.m2 <= largest_value * largest_value;
-  };
+  const auto fits = [](const Moments& m) { return std::abs(m.mean) <= largest_value && m.m2 <= largest_value * largest_value; };
   return fits(output.fine) && fits(output.coarse);
+}
+
+std::string describe(Term term, const SampleError& error) {
+  return fmt::format("the model failed on level {}, sample {}: {}", term.level, error.index, error.what());
+}
+
+Block block_for(const Model& model, std::uint64_t seed, const Series& series, std::size_t capacity) {
+  return {series.term, stream_key(seed, series.purpose, series.term.level), {model.traits().outputs.size()}, capacity};
+}
+
+void add_leaves(const Model& model, std::uint64_t seed, const Unit& unit, const std::stop_token& stop, Reply& reply) {
+  const double cost = model.cost(unit.series.term);
+  const std::uint64_t most = unit.leaf == 1 ? model.traits().pace.batch : unit.leaf;
+  Block block = block_for(model, seed, unit.series, std::min(most, unit.count));
+  MergeTree tree;
+  const auto add = [&](std::uint64_t first, Statistics statistics) {
+    if (!std::ranges::all_of(statistics.outputs, in_range)) blame_value(model, block);
+    if (statistics.samples() < unit.leaf) {
+      reply.remainder = std::move(statistics);
+    } else if (unit.ahead) {
+      reply.nodes.push_back({first / unit.leaf, 1, std::move(statistics)});
+    } else {
+      tree.insert({first / unit.leaf, 1, std::move(statistics)});
+    }
+  };
+
+  const std::uint64_t end = unit.first + unit.count;
+  for (std::uint64_t first = unit.first; first < end && !stop.stop_requested(); first += most) {
+    const std::uint64_t size = std::min(most, end - first);
+    block.move_to(first, size, cost * static_cast<double>(size));
+    fill(model, block, stop);
+    if (unit.leaf > 1) add(first, reduce(block));
+    for (std::size_t i = 0; unit.leaf == 1 && i < size; ++i) add(first + i, one_sample(block, i, size == 1 ? block.cost() : cost));
+  }
+  if (!unit.ahead) reply.nodes = tree.nodes();
 }
 
 }  // namespace
@@ -88,25 +111,13 @@ Reply compute(const Model& model, std::uint64_t seed, const Unit& unit, const st
   Reply reply;
   reply.id = unit.id;
   try {
-    const double cost = model.cost(unit.series.term);
-    Block block = block_for(model, seed, unit.series, std::min(unit.leaf, unit.count));
-    MergeTree tree;
-    const std::uint64_t end = unit.first + unit.count;
-    for (std::uint64_t first = unit.first; first < end && !stop.stop_requested(); first += unit.leaf) {
-      const std::uint64_t size = std::min(unit.leaf, end - first);
-      block.move_to(first, size, cost * static_cast<double>(size));
-      fill(model, block);
-      Statistics statistics = reduce(block);
-      if (!std::ranges::all_of(statistics.outputs, in_range)) blame_value(model, block);
-      if (size == unit.leaf) {
-        tree.insert({first / unit.leaf, 1, std::move(statistics)});
-      } else {
-        reply.remainder = std::move(statistics);
-      }
-    }
-    reply.nodes = tree.nodes();
+    add_leaves(TunedModel(model, unit.tuning), seed, unit, stop, reply);
+  } catch (const SampleError& error) {
+    reply.failure = describe(unit.series.term, error);
+    reply.failed_index = error.index;
   } catch (const std::exception& error) {
-    reply.failure = error.what();
+    reply.failure = describe(unit.series.term, {unit.first, error.what()});
+    reply.failed_index = unit.first;
   }
   return reply;
 }
@@ -114,9 +125,15 @@ Reply compute(const Model& model, std::uint64_t seed, const Unit& unit, const st
 std::vector<SampleValue> replay(const Model& model, std::uint64_t seed, const Series& series, std::uint64_t index) {
   Block block = block_for(model, seed, series, 1);
   block.move_to(index, 1, 0);
-  fill(model, block);
+  try {
+    fill(model, block, {});
+  } catch (const SampleError& error) {
+    throw ModelError(describe(series.term, error));
+  }
   std::vector<SampleValue> values;
-  for (std::size_t k = 0; k < block.outputs(); ++k) values.push_back({block.fine(k)[0], block.coarse(k)[0]});
+  for (const Output& output : model.traits().outputs) {
+    values.push_back({output.name, block.fine(values.size())[0], block.coarse(values.size())[0]});
+  }
   return values;
 }
 

@@ -7,6 +7,7 @@
 
 #include "estimator/sampler.hpp"
 #include "schedule/merge_tree.hpp"
+#include "telescope/error.hpp"
 #include "telescope/model.hpp"
 
 namespace telescope {
@@ -16,6 +17,16 @@ struct Unit {
   std::uint64_t id = 0;
   Series series;
   std::uint64_t first = 0, count = 0, leaf = 1;
+  bool ahead = false;  ///< not asked for yet, so its leaves come back unmerged
+  Tuning tuning{};
+};
+
+class SampleFailure : public ModelError {
+ public:
+  SampleFailure(const std::string& message, Series series, std::uint64_t index) : ModelError(message), series(series), index(index) {}
+
+  Series series;
+  std::uint64_t index;
 };
 
 struct Reply {
@@ -25,6 +36,7 @@ struct Reply {
   std::vector<MergeTree::Node> nodes;
   Statistics remainder;  ///< of a last leaf that the unit only partly fills
   std::string failure;   ///< names the sample, where one failed
+  std::uint64_t failed_index = 0;
 };
 
 /// The leaf size of a term: the model's own, made smaller on levels where such a leaf would take long.
@@ -34,6 +46,7 @@ std::uint64_t leaf_size(const Model& model, Term term);
 Reply compute(const Model& model, std::uint64_t seed, const Unit& unit, const std::stop_token& stop = {});
 
 struct SampleValue {
+  std::string output;
   double fine, coarse;
 };
 

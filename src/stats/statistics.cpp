@@ -68,10 +68,19 @@ void Statistics::merge(const Statistics& other) {
 }
 
 Statistics reduce(Block& block) {
-  Statistics result{std::vector<OutputMoments>(block.outputs()), block.cost()};
+  Statistics result{std::vector<OutputMoments>(block.shape().outputs), block.cost()};
   vectorised([&]<class Real>() {
-    for (std::size_t k = 0; k < block.outputs(); ++k) result.outputs[k] = reduce_output<Real>(block, k);
+    for (std::size_t k = 0; k < block.shape().outputs; ++k) result.outputs[k] = reduce_output<Real>(block, k);
   });
+  return result;
+}
+
+Statistics one_sample(Block& block, std::size_t index, double cost) {
+  Statistics result{std::vector<OutputMoments>(block.shape().outputs), cost};
+  for (std::size_t k = 0; k < result.outputs.size(); ++k) {
+    const double fine = block.fine(k)[index], coarse = block.coarse(k)[index];
+    result.outputs[k] = block.term().coupled() ? OutputMoments{{1, fine - coarse}, {1, fine}, {1, coarse}} : OutputMoments{{1, fine}, {1, fine}, {}};
+  }
   return result;
 }
 

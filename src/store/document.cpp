@@ -20,29 +20,34 @@ concept Is = std::is_same_v<std::remove_const_t<Self>, Type>;
   }
 
 TELESCOPE_FIELDS(NamedTarget, output, eps)
-TELESCOPE_FIELDS(Settings, eps, named_eps, rel_eps, budget, seed, plan, method, coarsest, finest, max_level, cost,
-                 safety, confidence, pilot, pilot_limit, min_samples, samples, threads, unit_seconds)
+TELESCOPE_FIELDS(Settings, eps, named_eps, rel_eps, budget, seed, plan, method, variance_reduction, coarsest, finest, max_level, cost,
+                 safety, confidence, pilot, pilot_limit, min_samples, samples, threads, unit_seconds, timeline)
 TELESCOPE_FIELDS(OutputResult, name, estimate, std_error, bias, bias_basis, rmse, interval, target, correction)
 TELESCOPE_FIELDS(LevelResult, level, coarse_level, samples, cost, seconds, mean, variance, kurtosis, fine_mean,
                  fine_variance, coarse_mean, coarse_variance, inconsistency)
 TELESCOPE_FIELDS(Rates, alpha, beta, gamma, alpha_error, beta_error, gamma_error, complexity)
+TELESCOPE_FIELDS(Reduction, methods, gain, cost, antithetic, drift, coefficients)
+TELESCOPE_FIELDS(Span, worker, level, start, seconds)
 TELESCOPE_FIELDS(Warning, code, message)
 TELESCOPE_FIELDS(Stage, cost, estimate, std_error, bias)
 TELESCOPE_FIELDS(WorkerTiming, rank, thread, host, units, samples, seconds)
-TELESCOPE_FIELDS(Report, status, command, model, parameters, seed, options, outputs, interval_kind, levels, rates,
+TELESCOPE_FIELDS(Report, status, command, model, parameters, seed, options, outputs, interval_kind, levels, rates, variance_reduction,
                  cost, pilot_cost, single_level_cost, saving, warnings, history, workers, wall_seconds,
-                 core_seconds, efficiency, worker_timing, version, vectors, command_line)
+                 core_seconds, efficiency, scheduler_load, worker_timing, timeline, version, vectors, command_line)
+TELESCOPE_FIELDS(SeriesRow, purpose, level, coarse_level, leaf, wanted, cost, seconds, timed_samples)
+TELESCOPE_FIELDS(SumRow, series, role, first_leaf, leaves, samples, cost, moments)
+TELESCOPE_FIELDS(FlatCheckpoint, phase, base, finest, pilot_level_cost, round_is_open, series, sums)
 
 template <class Type>
-concept Record = requires(Type& self, void (*visit)(...)) { fields(visit, self); };
+concept Fielded = requires(Type& self, void (*visit)(...)) { fields(visit, self); };
 template <class Type>
 concept Optional = Is<Type, std::optional<typename Type::value_type>>;
 template <class Type>
-concept Table = Record<typename Type::value_type> && !Optional<Type>;
+concept Table = Fielded<typename Type::value_type> && !Optional<Type>;
 
 template <class Type>
 Document write(const Type& value) {
-  if constexpr (Record<Type>) {
+  if constexpr (Fielded<Type>) {
     Document record = Document::object();
     fields([&](const char* name, const auto& field) { record[name] = write(field); }, value);
     return record;
@@ -77,7 +82,7 @@ Value read_value(const Document& from) {
 // A field that the document lacks keeps its default, so fields can be added within one format version.
 template <class Type>
 void read(const Document& from, Type& value) {
-  if constexpr (Record<Type>) {
+  if constexpr (Fielded<Type>) {
     fields([&](const char* name, auto& field) { if (from.contains(name) && !from[name].is_null()) read(from[name], field); }, value);
   } else if constexpr (Table<Type>) {
     for (const Document& row : from) read(row, value.emplace_back());
@@ -94,16 +99,33 @@ void read(const Document& from, Type& value) {
 
 }  // namespace
 
-Document to_document(const Report& report) { return write(report); }
+Document to_document(const Record& record) {
+  Document document = write(record.report);
+  document["checkpoint"] = write(flatten(record.checkpoint));
+  return document;
+}
 
-Report to_report(const Document& document) {
+Record to_record(const Document& document) {
+  Record record;
+  FlatCheckpoint flat;
+  read(document, record.report);
+  read(document.at("checkpoint"), flat);
+  record.checkpoint = unflatten(flat);
+  return record;
+}
+
+std::string to_bytes(const Report& report) {
+  std::string bytes;
+  Document::to_cbor(write(report), bytes);
+  return bytes;
+}
+
+Report report_from_bytes(const std::string& bytes) {
   Report report;
-  read(document, report);
+  read(Document::from_cbor(bytes), report);
   return report;
 }
 
-std::string to_json(const Report& report) {
-  return to_document(report).dump(-1, ' ', false, Document::error_handler_t::replace);
-}
+std::string to_json(const Report& report) { return write(report).dump(-1, ' ', false, Document::error_handler_t::replace); }
 
 }  // namespace telescope

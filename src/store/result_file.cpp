@@ -51,17 +51,23 @@ bool taken(const fs::path& path) {
 
 }  // namespace
 
-ResultFile::ResultFile(const std::optional<std::string>& path, const std::string& model, bool overwrite)
-    : path_(path.value_or("")), numbered_from_(path ? fs::path(*path).replace_extension() : fs::path(model)),
-      may_replace_(path && overwrite) {
-  if (!path) take_next_number();
-  const auto refuse = [&](const std::string& cause) { throw InputError(fmt::format("--out {}: {}", path_.string(), cause)); };
+ResultFile::ResultFile(const fs::path& path, Mode mode)
+    : path_(path), numbered_from_(fs::path(path).replace_extension()),
+      may_replace_(mode == Mode::replacing || mode == Mode::continued), holds_this_run_(mode == Mode::continued) {
+  const auto refuse = [&](const std::string& cause) {
+    throw InputError(fmt::format("{}{}: {}", mode == Mode::continued ? "" : "--out ", path_.string(), cause));
+  };
   try {
+    if (mode == Mode::numbered) {
+      take_next_number();
+      return;
+    }
     const fs::file_status status = fs::status(path_);
     if (!path_.has_filename() || (fs::exists(status) && !fs::is_regular_file(status))) refuse("must name a file");
-    if (taken(path_) && !may_replace_) refuse("the file exists; choose another name, or add --overwrite");
-    if (fs::is_symlink(path_)) path_ = fs::weakly_canonical(path_);
-    const Draft trial(path_, "");
+    if (fs::is_symlink(path_) && may_replace_) path_ = fs::weakly_canonical(path_);
+    lock_ = WriteLock::try_for(path_);
+    if (!lock_) refuse("another run is writing this file");
+    if (taken(path_) && !may_replace_) refuse("the file exists; choose another name, add --overwrite, or use resume");
   } catch (const std::system_error& error) {
     refuse("cannot be written: " + error.code().message());
   }
@@ -70,27 +76,28 @@ ResultFile::ResultFile(const std::optional<std::string>& path, const std::string
 void ResultFile::take_next_number() {
   do {
     path_ = fmt::format("{}-{}.h5", numbered_from_.string(), ++number_);
-  } while (taken(path_));
+    lock_ = taken(path_) ? nullptr : WriteLock::try_for(path_);
+  } while (!lock_ || taken(path_));
 }
 
-void ResultFile::save(const Report& report) {
+void ResultFile::save(const Record& record) {
   Document document{{"format", format_name}, {"format_version", format_version}};
-  document.update(to_document(report));
+  document.update(to_document(record));
   const std::string image = to_hdf5(document);
   try {
     Draft draft(path_, image + seal(image));
-    // Another run has taken the name since we looked: keep both results.
+    // Something has taken the name since we looked: keep both.
     while (!draft.publish(path_, may_replace_)) take_next_number();
   } catch (const std::system_error& error) {
     throw std::system_error(error.code(), "cannot write " + path_.string());
   }
-  may_replace_ = true;
+  may_replace_ = holds_this_run_ = true;
 }
 
-Report load_result(const fs::path& path) {
+Record load_result(const fs::path& path) {
   const std::string bytes = read_whole_file(path, path.string());
   try {
-    return to_report(unseal(bytes));
+    return to_record(unseal(bytes));
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", path.string(), error.what()));
   } catch (const std::exception& error) {

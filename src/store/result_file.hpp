@@ -1,22 +1,33 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
-#include <string>
+#include <memory>
 
-#include "telescope/report.hpp"
+#include "store/checkpoint.hpp"
+#include "store/whole_file.hpp"
 
 namespace telescope {
 
 /// Where a run's result goes. The file is whole at every instant, and replaces none that it was not told to.
 class ResultFile {
  public:
-  /// With no `path`, the first free MODEL-N.h5. Throws InputError where the file could not be written.
-  ResultFile(const std::optional<std::string>& path, const std::string& model, bool overwrite);
+  enum class Mode {
+    fresh,      ///< the file must not exist
+    replacing,  ///< it may
+    numbered,   ///< the first free NAME-N.h5, for the path NAME.h5
+    continued,  ///< it holds an earlier state of this run
+  };
+
+  /// Takes the file's lock. Throws InputError where it could not be written.
+  ResultFile(const std::filesystem::path& path, Mode mode);
 
   /// Throws std::system_error, and then leaves what was saved before as it was.
-  void save(const Report& report);
+  void save(const Record& record);
 
+  /// From now on another run's file is kept, and this run takes a numbered name beside it.
+  void spare_other_results() { may_replace_ = holds_this_run_; }
+
+  [[nodiscard]] bool holds_this_run() const { return holds_this_run_; }
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
  private:
@@ -24,10 +35,11 @@ class ResultFile {
 
   std::filesystem::path path_, numbered_from_;
   int number_ = 0;
-  bool may_replace_;
+  bool may_replace_, holds_this_run_;
+  std::unique_ptr<WriteLock> lock_;
 };
 
 /// Throws InputError for a file that is missing, damaged, of another kind or of a newer format.
-Report load_result(const std::filesystem::path& path);
+Record load_result(const std::filesystem::path& path);
 
 }  // namespace telescope

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -26,7 +28,7 @@ Draft::Draft(const std::filesystem::path& beside, std::string_view bytes)
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(name_.c_str(), "wxe"), std::fclose);
   if (!file) fail();
   if (std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() && std::fflush(file.get()) == 0 &&
-      (bytes.empty() || fsync(fileno(file.get())) == 0)) {
+      fsync(fileno(file.get())) == 0) {
     return;
   }
   const int cause = errno;
@@ -42,6 +44,26 @@ bool Draft::publish(const std::filesystem::path& path, bool replace) {
   if (errno == EINVAL && !replace && link(name_.c_str(), path.c_str()) == 0) return true;
   if (errno == EEXIST) return false;
   fail();
+}
+
+std::unique_ptr<WriteLock> WriteLock::try_for(const std::filesystem::path& path) {
+  const std::string name = path.parent_path() / fmt::format(".{}.lock", path.filename().string());
+  for (;;) {
+    const int descriptor = open(name.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+    if (descriptor < 0) fail();
+    // A file system without locks gives another error; publishing is still exclusive there.
+    const bool held = flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    struct stat status {};
+    const bool removed_meanwhile = fstat(descriptor, &status) == 0 && status.st_nlink == 0;
+    if (!held && !removed_meanwhile) return std::make_unique<WriteLock>(name, descriptor);
+    close(descriptor);
+    if (held) return nullptr;
+  }
+}
+
+WriteLock::~WriteLock() {
+  unlink(name_.c_str());
+  close(descriptor_);
 }
 
 std::string read_whole_file(const std::filesystem::path& path, const std::string& what) {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace telescope {
 
@@ -20,6 +22,22 @@ class Draft {
 
  private:
   std::string name_;
+};
+
+/// The sole right to write a file, held through a lock file beside it until this object or its process ends.
+class WriteLock {
+ public:
+  /// Nothing where another process holds it. Throws std::system_error where the folder cannot be written.
+  static std::unique_ptr<WriteLock> try_for(const std::filesystem::path& path);
+
+  WriteLock(std::string name, int descriptor) : name_(std::move(name)), descriptor_(descriptor) {}
+  WriteLock(const WriteLock&) = delete;
+  WriteLock& operator=(const WriteLock&) = delete;
+  ~WriteLock();
+
+ private:
+  std::string name_;
+  int descriptor_;
 };
 
 /// Throws InputError, with the system's reason after `what`.

@@ -1,4 +1,4 @@
-#include "runtime/wire.hpp"
+#include "schedule/wire.hpp"
 
 #include <cstring>
 #include <string_view>
@@ -14,10 +14,12 @@ concept Is = std::is_same_v<std::remove_const_t<Self>, Type>;
 
 void fields(auto& visit, Is<Statistics> auto& s) { visit(s.outputs, s.cost); }
 void fields(auto& visit, Is<MergeTree::Node> auto& n) { visit(n.first, n.leaves, n.statistics); }
-void fields(auto& visit, Is<Reply> auto& r) { visit(r.id, r.thread, r.seconds, r.nodes, r.remainder, r.failure); }
+void fields(auto& visit, Is<Tuning> auto& t) { visit(t.use, t.antithetic, t.drift, t.coefficients, t.scanned); }
+void fields(auto& visit, Is<Unit> auto& u) { visit(u.id, u.series, u.first, u.count, u.leaf, u.ahead, u.tuning); }
+void fields(auto& visit, Is<Reply> auto& r) { visit(r.id, r.thread, r.seconds, r.nodes, r.remainder, r.failure, r.failed_index); }
 
 struct Writer {
-  Bytes bytes;
+  std::string bytes;
 
   void operator()(const auto&... values) { (write(values), ...); }
 
@@ -56,14 +58,14 @@ struct Reader {
 };
 
 template <class Item>
-Bytes encode_all(const std::vector<Item>& items) {
+std::string encode_all(const std::vector<Item>& items) {
   Writer writer;
   for (const Item& item : items) writer(item);
   return std::move(writer.bytes);
 }
 
 template <class Item>
-std::vector<Item> decode_all(const Bytes& bytes) {
+std::vector<Item> decode_all(const std::string& bytes) {
   std::vector<Item> items;
   for (Reader reader{bytes}; !reader.rest.empty();) reader(items.emplace_back());
   return items;
@@ -71,9 +73,9 @@ std::vector<Item> decode_all(const Bytes& bytes) {
 
 }  // namespace
 
-Bytes encode(const std::vector<Unit>& units) { return encode_all(units); }
-Bytes encode(const std::vector<Reply>& replies) { return encode_all(replies); }
-std::vector<Unit> decode_units(const Bytes& bytes) { return decode_all<Unit>(bytes); }
-std::vector<Reply> decode_replies(const Bytes& bytes) { return decode_all<Reply>(bytes); }
+std::string encode(const std::vector<Unit>& units) { return encode_all(units); }
+std::string encode(const std::vector<Reply>& replies) { return encode_all(replies); }
+std::vector<Unit> decode_units(const std::string& bytes) { return decode_all<Unit>(bytes); }
+std::vector<Reply> decode_replies(const std::string& bytes) { return decode_all<Reply>(bytes); }
 
 }  // namespace telescope

@@ -1,0 +1,249 @@
+// A model from a drift, a diffusion and a payoff, with 2^l steps on level l.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "telescope/bridge.hpp"
+#include "telescope/dual.hpp"
+#include "telescope/model.hpp"
+#include "telescope/options.hpp"
+#include "telescope/path.hpp"
+
+namespace telescope {
+
+enum class Scheme {
+  euler,
+  milstein,             ///< without Lévy areas: β = 2 for one factor or commuting noise, else 1
+  antithetic_milstein,  ///< Giles and Szpruch: also runs the fine path with each two steps swapped; β > 1
+};
+
+using Matrix = std::vector<std::vector<double>>;
+
+/// Derive from this, and add
+///   start            a double, or a std::array of them
+///   drift(x, t)      like x
+///   diffusion(x, t)  like x, for a Brownian motion each; or an array of rows, with a column for each motion
+///   payoff(x)        a number, or an array with one for each output
+/// and for a knock-out on the first component, `down_and_out` or `up_and_out`.
+struct Sde {
+  double maturity = 1;
+  Scheme scheme = Scheme::antithetic_milstein;  ///< with one factor, that is plain Milstein
+  Matrix correlation{};                         ///< of the Brownian motions; by default none
+  std::vector<Output> outputs{{"value"}};
+  int first_level = 0;  ///< raise it where one long step would blow up
+};
+
+namespace detail {
+
+/// The lower triangular L with L Lᵀ = correlation. Throws InputError unless that is a correlation matrix.
+Matrix correlation_root(const Matrix& correlation, std::size_t size);
+
+template <class Type>
+concept Array = requires { std::tuple_size<Type>::value; };
+
+template <class Number, class Value>
+auto as_array(const Value& value) {
+  if constexpr (Array<Value>) {
+    return value;
+  } else {
+    return std::array<Number, 1>{value};
+  }
+}
+
+template <std::size_t N>
+void unrolled(const auto& body) {
+  [&]<std::size_t... I>(std::index_sequence<I...>) { (body(I), ...); }(std::make_index_sequence<N>());
+}
+
+}  // namespace detail
+
+template <class Equation>
+class SdeModel : public Model {
+  static constexpr bool one_component = !detail::Array<decltype(Equation::start)>;
+  static constexpr std::size_t size = sizeof(Equation::start) / sizeof(double);
+  static constexpr bool knocks_down = requires(Equation e) { e.down_and_out; };
+  static constexpr bool knocks_up = requires(Equation e) { e.up_and_out; };
+  static_assert(!(knocks_down && knocks_up), "an SDE may have one barrier");
+
+  template <class Number>
+  using State = std::array<Number, size>;
+  static const auto& argument(const auto& x) {
+    if constexpr (one_component) {
+      return x[0];
+    } else {
+      return x;
+    }
+  }
+  template <class Number>
+  static auto diffusion(const Equation& equation, const State<Number>& x, double t) {
+    return detail::as_array<Number>(equation.diffusion(argument(x), t));
+  }
+
+  using Row = typename decltype(diffusion(std::declval<Equation>(), State<double>(), 0))::value_type;
+  static constexpr bool diagonal = !detail::Array<Row>;
+  static constexpr std::size_t factors = diagonal ? size : sizeof(Row) / sizeof(double);
+
+  /// Calls `body(j, b_ij)` for the entries of row i that are not zero by their form.
+  static void each_entry(const auto& b, std::size_t i, const auto& body) {
+    if constexpr (diagonal) {
+      body(i, b[i]);
+    } else {
+      detail::unrolled<factors>([&](std::size_t j) { body(j, b[i][j]); });
+    }
+  }
+
+ public:
+  explicit SdeModel(Equation equation = {}) : equation_(std::move(equation)) {
+    const Matrix root = detail::correlation_root(equation_.correlation, factors);
+    for (std::size_t j = 0; j < factors; ++j) {
+      for (std::size_t k = 0; k < factors; ++k) {
+        root_[j][k] = root[j][k];
+        rho_[j][k] = equation_.correlation.empty() ? root[j][k] : equation_.correlation[j][k];
+      }
+    }
+    require_in_range("maturity", equation_.maturity, non_negative);
+  }
+  explicit SdeModel(const Parameters& parameters) : SdeModel(Equation(parameters)) {}
+
+  [[nodiscard]] ModelTraits traits() const override {
+    return {.outputs = equation_.outputs, .pace = vector_samples, .first_level = equation_.first_level, .last_level = 26, .driven = true};
+  }
+
+  void sample(Block& block) const override {
+    const Grid grid(equation_.maturity, block.term());
+    if (equation_.scheme == Scheme::euler) return in_lanes(block, [&](auto& sample) { simulate<false>(sample, grid); });
+    in_lanes(block, [&](auto& sample) { simulate<true>(sample, grid); });
+  }
+
+ private:
+  template <class Real>
+  using Increments = std::array<Real, factors>;
+
+  template <class Real>
+  struct Path {
+    State<Real> x;
+    Survival<Real> survival;
+  };
+
+  template <class Real>
+  Increments<Real> correlated(const Increments<Real>& dw) const {
+    Increments<Real> db = dw;
+    detail::unrolled<factors>([&](std::size_t j) {
+      if (j == 0) return;
+      db[j] = root_[j][j] * dw[j];
+      detail::unrolled<factors>([&](std::size_t k) { if (k < j) db[j] = fma(root_[j][k], dw[k], db[j]); });
+    });
+    return db;
+  }
+
+  /// Σ_j b_ij·by(j)
+  template <class Real>
+  static Real row_times(const auto& b, std::size_t i, const auto& by) {
+    Real sum;
+    each_entry(b, i, [&](std::size_t j, const auto& entry) {
+      sum = diagonal || j == 0 ? Real(value_of(entry) * by(j)) : Real(fma(Real(value_of(entry)), Real(by(j)), sum));
+    });
+    return sum;
+  }
+
+  // x_i += a_i h + v_i + ½ Σ_jl ∂_l b_ij (v_l dB_j − h Σ_k b_lk ρ_kj), with v = b dB.
+  // For a coarse step, `swing` is the first half's increment less the second's.
+  template <bool Milstein, class Real>
+  void advance(Path<Real>& path, double t, double h, const Increments<Real>& dw, const Increments<Real>* swing = nullptr) const {
+    using Number = std::conditional_t<Milstein, Dual<Real, size>, Real>;
+    State<Number> at;
+    detail::unrolled<size>([&](std::size_t i) {
+      at[i] = path.x[i];
+      if constexpr (Milstein) at[i].slope[i] = 1;
+    });
+    const auto a = detail::as_array<Real>(equation_.drift(argument(path.x), t));
+    const auto b = diffusion(equation_, at, t);
+    const Increments<Real> db = correlated(dw);
+    const Real from = path.x[0];
+
+    State<Real> v;
+    detail::unrolled<size>([&](std::size_t i) {
+      v[i] = row_times<Real>(b, i, [&](std::size_t j) { return db[j]; });
+      path.x[i] = fma(Real(a[i]), h, path.x[i]) + v[i];
+    });
+    if constexpr (Milstein) {
+      detail::unrolled<size>([&](std::size_t i) {
+        each_entry(b, i, [&](std::size_t j, const Number& entry) {
+          detail::unrolled<size>([&](std::size_t l) {
+            const Real less_mean = row_times<Real>(b, l, [&](std::size_t k) { return -h * rho_[k][j]; });
+            path.x[i] = fma(0.5 * entry.slope[l], fma(v[l], db[j], less_mean), path.x[i]);
+          });
+        });
+      });
+    }
+
+    if constexpr (knocks_down || knocks_up) {
+      const Real variance = (swing == nullptr ? h : h / 2) * row_times<Real>(b, 0, [&](std::size_t j) {
+        return row_times<Real>(b, 0, [&](std::size_t k) { return rho_[k][j]; });
+      });
+      if (swing != nullptr) {
+        const Increments<Real> turn = correlated(*swing);
+        path.survival.move(bridge_midpoint(from, path.x[0], row_times<Real>(b, 0, [&](std::size_t j) { return turn[j]; })), variance);
+      }
+      path.survival.move(path.x[0], variance);
+    }
+  }
+
+  template <class Real>
+  Path<Real> starting_path() const {
+    State<Real> x;
+    detail::unrolled<size>([&](std::size_t i) { x[i] = detail::as_array<double>(equation_.start)[i]; });
+    if constexpr (knocks_down) {
+      return {x, {equation_.down_and_out, 1, x[0]}};
+    } else if constexpr (knocks_up) {
+      return {x, {equation_.up_and_out, -1, x[0]}};
+    } else {
+      return {x, {0, 1, 0}};
+    }
+  }
+
+  // A path that was knocked out pays nothing, whatever became of it afterwards.
+  template <class Real>
+  auto payoffs(const Path<Real>& path) const {
+    auto values = detail::as_array<Real>(equation_.payoff(argument(path.x)));
+    if constexpr (knocks_down || knocks_up) {
+      for (Real& value : values) value = select(path.survival.chance() == 0.0, 0.0, value * path.survival.chance());
+    }
+    return values;
+  }
+
+  template <bool Milstein, class Real>
+  void simulate(Sample<Real>& sample, const Grid& grid) const {
+    const bool swaps = Milstein && factors > 1 && equation_.scheme == Scheme::antithetic_milstein;
+    Path<Real> fine = starting_path<Real>(), coarse = fine, swapped = fine;
+    walk<factors>(
+        sample, grid, [&](const auto& step) { advance<Milstein>(fine, step.t, step.h, step.dw); },
+        [&](const auto& whole, const auto& first, const auto& second) {
+          Increments<Real> swing;
+          detail::unrolled<factors>([&](std::size_t j) { swing[j] = first.dw[j] - second.dw[j]; });
+          advance<Milstein>(coarse, whole.t, whole.h, whole.dw, &swing);
+          for (int half = 0; swaps && half < 2; ++half) {
+            advance<Milstein>(swapped, half == 0 ? first.t : second.t, grid.h, half == 0 ? second.dw : first.dw);
+          }
+        });
+
+    auto on_fine = payoffs(fine);
+    const auto on_coarse = sample.coupled() ? payoffs(coarse) : on_fine;
+    if (swaps && sample.coupled()) {
+      const auto on_swapped = payoffs(swapped);
+      for (std::size_t k = 0; k < on_fine.size(); ++k) on_fine[k] = 0.5 * (on_fine[k] + on_swapped[k]);
+    }
+    for (std::size_t k = 0; k < on_fine.size(); ++k) sample.set(k, on_fine[k], on_coarse[k]);
+  }
+
+  Equation equation_;
+  std::array<std::array<double, factors>, factors> root_{}, rho_{};
+};
+
+}  // namespace telescope

@@ -1,0 +1,162 @@
+#include "engine/job.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <system_error>
+#include <utility>
+
+#include "store/document.hpp"
+
+namespace telescope {
+namespace {
+
+struct Stop {};
+
+bool same_goal(const Settings& a, const Settings& b) {
+  return a.eps == b.eps && a.named_eps == b.named_eps && a.rel_eps == b.rel_eps && a.budget == b.budget && a.max_level == b.max_level;
+}
+
+Report everywhere(Transport& transport, const Report& report) {
+  if (transport.size() == 1) return report;
+  Bytes bytes = to_bytes(report);
+  transport.broadcast(bytes);
+  return report_from_bytes(bytes);
+}
+
+}  // namespace
+
+Stored open_stored(Transport& transport, const std::string& path) {
+  Stored stored;
+  together(transport, [&] {
+    if (transport.rank() != 0) return;
+    load_result(path);  // a wrong file is named as such, and not locked
+    stored.file = std::make_unique<ResultFile>(path, ResultFile::Mode::continued);
+    stored.record = load_result(path);
+    if (stored.record.report.command != "run") {
+      throw InputError(fmt::format("{}: holds the result of {}, and only a run can be resumed", path, stored.record.report.command));
+    }
+  });
+  stored.record.report = everywhere(transport, stored.record.report);
+  return stored;
+}
+
+Settings resumed_settings(const Settings& stored, const Settings& changes) {
+  Settings settings = stored;
+  if (changes.eps || changes.rel_eps || !changes.named_eps.empty()) {
+    settings.eps = changes.eps;
+    settings.named_eps = changes.named_eps;
+    settings.rel_eps = changes.rel_eps;
+    if (!same_goal(settings, stored)) settings.budget.reset();
+  }
+  if (changes.budget) settings.budget = changes.budget;
+  if (changes.max_level) settings.max_level = changes.max_level;
+  // Samples that have been seen can no longer be part of a plan fixed in advance.
+  if (!same_goal(settings, stored) && settings.plan == PlanKind::frozen) {
+    settings.plan = PlanKind::adaptive;
+    settings.safety.reset();
+  }
+  settings.threads = changes.threads;
+  settings.timeline = changes.timeline;
+  return settings;
+}
+
+Job::Job(Order order, Transport& transport)
+    : order_(std::move(order)), transport_(transport), engine_(*order_.model, order_.settings, order_.options.command, transport) {
+  together(transport, [&] {
+    const RunOptions& options = order_.options;
+    require_in_range("checkpoint-every", options.checkpoint_every, positive);
+    if (options.time_limit) require_in_range("time-limit", *options.time_limit, positive);
+    if (transport.rank() != 0) return;
+
+    using Mode = ResultFile::Mode;
+    if (order_.stored) {
+      const Report& earlier = order_.stored->record.report;
+      const bool retargeted = !same_goal(order_.settings, earlier.options);
+      if (!retargeted && (earlier.status == "converged" || earlier.status == "unmet")) {
+        finished_before_ = earlier;
+      } else {
+        engine_.restore(order_.stored->record, retargeted);
+      }
+      file_ = std::move(order_.stored->file);
+    } else if (options.out) {
+      file_ = std::make_unique<ResultFile>(*options.out, options.overwrite ? Mode::replacing : Mode::fresh);
+    } else if (order_.numbered_file) {
+      file_ = std::make_unique<ResultFile>(order_.name + ".h5", Mode::numbered);
+    }
+  });
+}
+
+Report Job::save(Record record) {
+  record.report.model = order_.name;
+  record.report.parameters = order_.parameters;
+  record.report.command_line = order_.command_line;
+  const Stopwatch saving;
+  try {
+    if (file_) file_->save(record);
+  } catch (const std::system_error&) {
+    unsaved_ = std::current_exception();
+  }
+  save_seconds_ = saving.seconds();
+  return std::move(record.report);
+}
+
+void Job::rethrow_unsaved() const {
+  if (unsaved_) std::rethrow_exception(unsaved_);
+}
+
+std::optional<std::string> Job::saved_path() const {
+  return file_ && file_->holds_this_run() ? std::optional(file_->path().string()) : std::nullopt;
+}
+
+Report Job::lead(const Observer& observe) {
+  if (finished_before_) return *finished_before_;
+  const RunOptions& options = order_.options;
+  const bool checkpoints = file_ && options.command == Command::run;
+  // The first one comes early, so that even a run killed in its pilot can be resumed.
+  double next_save = std::min(options.checkpoint_every, 1.0);
+
+  try {
+    return save(engine_.lead([&](const Progress& progress) {
+      const bool out_of_time = options.time_limit && clock_.seconds() + 2 * save_seconds_ + 0.05 >= *options.time_limit;
+      if (observe(progress) || progress.asked_to_stop || out_of_time) throw Stop();
+      if (!checkpoints || progress.seconds < next_save) return;
+      save(engine_.snapshot("running"));
+      rethrow_unsaved();
+      next_save = progress.seconds + save_seconds_ + std::max(options.checkpoint_every, save_seconds_);
+    }));
+  } catch (const Stop&) {
+    if (!checkpoints) file_.reset();
+    return save(engine_.snapshot("stopped"));
+  } catch (const SampleFailure& failure) {
+    if (checkpoints) keep_failed_run(failure);
+    throw;
+  }
+}
+
+void Job::keep_failed_run(const SampleFailure& failure) {
+  Record record = engine_.snapshot("failed");
+  record.report.warnings = {{"model-failed", failure.what()}};
+  file_->spare_other_results();
+  save(std::move(record));
+}
+
+Report Job::run_everywhere(const Observer& observe) {
+  Report report;
+  together(transport_, [&] {
+    if (transport_.rank() != 0) return engine_.serve([&] { return observe({}); });
+    std::exception_ptr failure;
+    try {
+      report = lead(observe);
+      rethrow_unsaved();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    engine_.dismiss(Seconds(std::numeric_limits<double>::infinity()));
+    if (failure) std::rethrow_exception(failure);
+  });
+  return everywhere(transport_, report);
+}
+
+}  // namespace telescope

@@ -1,0 +1,226 @@
+#include "estimator/tuner.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "estimator/controls.hpp"
+#include "estimator/evidence.hpp"
+#include "estimator/planner.hpp"
+
+namespace telescope {
+namespace {
+
+// Work is Σ √(V·C), so its square is a cost. Each method also takes time that no declared cost shows.
+constexpr double overhead = 1.15;
+// Past this drift the likelihood ratio is too skewed to be a feature.
+constexpr double most_drift_with_controls = 1;
+// Where a drift cuts the work by this much, samples without it have not seen what matters.
+constexpr double rare_event_gain = 4;
+
+double square(double x) { return x * x; }
+
+class Tuner {
+ public:
+  Tuner(const Goal& goal, Sampler& sampler) : goal_(goal), sampler_(sampler), layout_(goal.traits) {
+    // The first three levels that vary; the last of them stands for all that will follow it.
+    int base = goal.settings.coarsest.value_or(goal.first);
+    if (base < goal.last && goal.variance_is_known(Term::alone(base))) ++base;
+    const Levels levels{base, std::min(base + 2, goal.last)};
+    terms_ = goal.settings.method == Method::mc ? std::vector{Term::alone(levels.finest)} : levels.terms();
+    for (const Term term : terms_) {
+      weights_.push_back(std::sqrt(goal.model->cost(term)) * (term.coupled() && term.level == levels.finest && term.level < goal.last ? 3 : 1));
+    }
+    for (const Target& target : goal.targets) {
+      if (goal.model->known_variance(Term::alone(levels.finest), target.output) != 0.0) targets_.push_back(target);
+    }
+  }
+
+  Reduction choose() {
+    Reduction best;
+    if (!targets_.empty() && size_pilot()) {
+      const Scan scan = goal_.reduction.importance != Use::never && goal_.traits.driven ? scan_drifts() : Scan{};
+      best = compare(scan);
+    }
+    std::vector<std::string> methods;
+    if (best.antithetic) methods.emplace_back("antithetic");
+    if (!best.coefficients.empty()) methods.emplace_back("control");
+    if (best.drift != 0) methods.emplace_back("importance");
+    if (!methods.empty()) best.methods = fmt::format("{}", fmt::join(methods, ","));
+    best.cost = cost_;
+    return best;
+  }
+
+ private:
+  struct Scan {
+    double drift = 0, gain = 1;
+  };
+
+  /// One round: for each tuning, a probe of each term.
+  std::vector<std::vector<Probe>> probe(const std::vector<Tuning>& tunings, const std::vector<Term>& terms, std::uint64_t samples) {
+    std::vector<Request> requests;
+    for (const Tuning& tuning : tunings) {
+      ++variant_;
+      for (const Term term : terms) requests.push_back({{Purpose::training, term, variant_}, samples, 0, tuning});
+    }
+    std::vector<Tally> tallies = sampler_.sample(requests);
+    std::vector<std::vector<Probe>> probes(tunings.size());
+    for (std::size_t i = 0; i < tallies.size(); ++i) {
+      cost_ += tallies[i].statistics.cost;
+      probes[i / terms.size()].push_back({std::move(tallies[i].statistics), weights_[i % terms.size()]});
+    }
+    return probes;
+  }
+
+  /// Fits the pilot to a rough size of the job. False where `auto` could not win back its cost.
+  bool size_pilot() {
+    const double least = static_cast<double>(std::max<std::uint64_t>(*goal_.settings.pilot, 32));
+    double cost_each = 0;  // of a sample of each term under each tuning
+    for (const Term term : terms_) cost_each += 7 * goal_.model->cost(term);
+    if (least * cost_each > goal_.budget / 8) return size_forced();
+
+    const Term scout = Term::alone(terms_.back().level);
+    const Statistics seen = probe({Tuning{}}, {scout}, static_cast<std::uint64_t>(least)).front().front().statistics;
+    double job = goal_.has_error_target ? 0 : infinity;
+    for (const Target& target : targets_) {
+      const Moments& moments = seen.outputs[target.output].value;
+      const double samples = settled(moments) ? moments.variance() / square(wanted_error(target, moments.mean)) : infinity;
+      job = std::max(job, samples * goal_.model->cost(terms_.front()));
+    }
+    job = std::min(job, goal_.budget);
+    samples_ = static_cast<std::uint64_t>(std::clamp(job / (100 * cost_each), least, 8 * least));
+    return job > 4 * least * cost_each || !goal_.reduction.automatic;
+  }
+
+  bool size_forced() {
+    samples_ = 32;
+    return !goal_.reduction.automatic;
+  }
+
+  [[nodiscard]] double in_errors(const Target& target, double work, double mean) const {
+    const double eps = goal_.has_error_target ? wanted_error(target, mean) : 1;
+    return eps > 0 ? work / eps : 0;
+  }
+
+  Scan scan_drifts() {
+    // A long list of targets is judged by its ends and two between.
+    std::vector<Target> judged;
+    Tuning tuning{.use = Tuning::Use::scan};
+    const std::size_t count = std::min<std::size_t>(targets_.size(), 4);
+    for (std::size_t n = 0; n < count; ++n) {
+      judged.push_back(targets_[n * (targets_.size() - 1) / std::max<std::size_t>(count - 1, 1)]);
+      tuning.scanned.push_back(judged.back().output);
+    }
+    const std::vector<Probe> probes = probe({tuning}, terms_, samples_).front();
+
+    std::vector<double> worst(scan_points);
+    for (std::size_t point = 0; point < scan_points; ++point) {
+      for (std::size_t n = 0; n < count; ++n) {
+        double work = 0;
+        double sum = 0;
+        for (const auto& [statistics, weight] : probes) {
+          const double mean = statistics.outputs[ProbeLayout::scan_mean(n)].value.mean;
+          const double second = statistics.outputs[ProbeLayout::scan_square(n, point)].value.mean;
+          work += weight * std::sqrt(std::max(second - mean * mean, second / 20));  // the difference is noisy
+          sum += mean;
+        }
+        worst[point] = std::max(worst[point], in_errors(judged[n], work, sum));
+      }
+    }
+    const auto best = std::ranges::min_element(worst);
+    const double undrifted = worst[scan_points / 2];
+    return *best < undrifted && *best > 0 ? Scan{scan_drift(best - worst.begin()), undrifted / *best} : Scan{};
+  }
+
+  static std::vector<bool> options(Use use) {
+    return use == Use::if_it_pays ? std::vector{false, true} : std::vector{use == Use::always};
+  }
+
+  struct Trial {
+    double plain_work = 0, controlled_work = 0;  // of the target that is hardest to meet
+    std::vector<double> coefficients;
+  };
+
+  [[nodiscard]] Trial judge(const Tuning& tuning, const std::vector<Probe>& probes) const {
+    Trial trial;
+    const double pair_cost = tuning.antithetic ? std::sqrt(2.0) : 1;
+    for (std::size_t k = 0; k < goal_.traits.outputs.size(); ++k) {
+      const ControlFit fit = fit_controls(layout_, probes, k);
+      trial.coefficients.insert(trial.coefficients.end(), fit.coefficients.begin(), fit.coefficients.end());
+      const auto target = std::ranges::find(targets_, k, &Target::output);
+      if (target == targets_.end()) continue;
+      double mean = 0;
+      for (const Probe& probe : probes) mean += probe.statistics.outputs[layout_.value(layout_.features + k)].value.mean;
+      trial.plain_work = std::max(trial.plain_work, in_errors(*target, pair_cost * fit.plain_work, mean));
+      trial.controlled_work = std::max(trial.controlled_work, in_errors(*target, pair_cost * fit.work, mean));
+    }
+    return trial;
+  }
+
+  /// Whether pairing leaves some target next to no variance on the base.
+  [[nodiscard]] bool cancels(const Probe& single, const Probe& paired) const {
+    return std::ranges::any_of(targets_, [&](const Target& target) {
+      const std::size_t at = layout_.value(layout_.features + target.output);
+      return paired.statistics.outputs[at].value.variance() < square(least_residual) * single.statistics.outputs[at].value.variance();
+    });
+  }
+
+  Reduction compare(const Scan& scan) {
+    const bool rare = scan.gain > rare_event_gain;
+    std::vector<Tuning> tunings;
+    for (const double drift : {0.0, scan.drift}) {
+      for (const bool antithetic : {false, true}) tunings.push_back({Tuning::Use::regress, antithetic, drift});
+      if (scan.drift == 0) break;
+    }
+    const auto probes = probe(tunings, terms_, samples_);
+    std::vector<Trial> trials;
+    for (std::size_t i = 0; i < tunings.size(); ++i) trials.push_back(judge(tunings[i], probes[i]));
+    const double plain_work = rare ? scan.gain * trials[2].plain_work : trials[0].plain_work;
+
+    Reduction best;
+    double best_score = infinity;
+    const bool must_drift = scan.drift != 0 && (rare || goal_.reduction.importance == Use::always);
+    for (const bool drifts : options(must_drift ? Use::always : scan.drift != 0 ? Use::if_it_pays : Use::never)) {
+      const std::size_t single = drifts ? 2 : 0;
+      const bool may_control = std::abs(tunings[single].drift) <= most_drift_with_controls;
+      for (const bool pairs : options(goal_.reduction.antithetic)) {
+        if (pairs && goal_.reduction.automatic && cancels(probes[single].front(), probes[single + 1].front())) continue;
+        const Trial& trial = trials[single + (pairs ? 1 : 0)];
+        for (const bool controls : options(may_control ? goal_.reduction.control : Use::never)) {
+          const double work = controls ? trial.controlled_work : trial.plain_work;
+          const double score = work * (drifts ? overhead : 1) * (pairs ? overhead : 1) * (controls ? overhead : 1);
+          if (score >= best_score) continue;
+          best_score = score;
+          best = {.gain = work > 0 ? square(plain_work / work) : unknown, .antithetic = pairs, .drift = tunings[single].drift,
+                  .coefficients = controls ? trial.coefficients : std::vector<double>{}};
+        }
+      }
+    }
+    return best;
+  }
+
+  const Goal& goal_;
+  Sampler& sampler_;
+  ProbeLayout layout_;
+  std::vector<Term> terms_;
+  std::vector<double> weights_;
+  std::vector<Target> targets_;
+  std::uint64_t samples_ = 0;
+  int variant_ = 0;
+  double cost_ = 0;
+};
+
+}  // namespace
+
+Reduction choose_reduction(const Goal& goal, Sampler& sampler) {
+  const auto [automatic, antithetic, control, importance] = goal.reduction;
+  if (antithetic == Use::never && control == Use::never && importance == Use::never) return {};
+  return Tuner(goal, sampler).choose();
+}
+
+}  // namespace telescope

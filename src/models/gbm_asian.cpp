@@ -1,0 +1,33 @@
+#include "models/gbm_path.hpp"
+
+namespace telescope {
+namespace {
+
+/// The integral of the spot: a trapezoid for each step, plus the area under its bridge, which is N(0, h³/12).
+template <class Number>
+struct Asian : Watch<Number> {
+  template <class Real>
+  static Real draw(Sample<Real>& sample, const Grid& grid) {
+    return sample.normal() * (grid.root_h / std::sqrt(12.0));
+  }
+  void move(const Number& next, double h, const Number& vol, const auto& drawn) {
+    average = fma(fma(vol, drawn, 0.5 * (this->spot + next)), h / this->contract.maturity, average);
+  }
+
+  [[nodiscard]] const Number& underlying() const { return average; }
+  static double underlying_mean(const Contract& contract, double steps) {
+    const double growth = contract.carry * contract.maturity / steps;
+    return growth == 0 ? contract.s0 : contract.s0 * (1 + growth / 2) * std::expm1(steps * std::log1p(growth)) / (steps * growth);
+  }
+  [[nodiscard]] Number payoff(double strike) const { return this->contract.vanilla(average, strike); }
+
+  Number average = 0;
+};
+
+}  // namespace
+
+void sample_asian(Block& block, const Contract& contract, const Gbm& gbm) {
+  sample_paths<Asian>(block, contract, gbm);
+}
+
+}  // namespace telescope

@@ -1,0 +1,176 @@
+#include "reduction/tuned_model.hpp"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "telescope/lanes.hpp"
+
+namespace telescope {
+namespace {
+
+constexpr double scan_spread = 2.5;  // the standard deviation of a scan's drifts
+constexpr std::uint32_t scan_substream = (1U << 31) - 1;
+
+using Row = std::span<double>;
+
+/// Sets row[i] to `value(at)` a pack at a time, where `at(other_row)` is that row's pack.
+template <class Value>
+void fill_row(Row row, const Value& value) {
+  vectorised([&]<class Real>() {
+    for (std::size_t i = 0; i < row.size(); i += pack_size) {
+      Real(value([i](Row from) { return Real::load(from.data() + i); })).store(row.data() + i);
+    }
+  });
+}
+
+/// The first of an antithetic pair sets the row, and the second makes it their mean.
+template <class Value>
+void add_to_row(Row row, bool second, const Value& value) {
+  fill_row(row, [&](const auto& at) {
+    const auto own = value(at);
+    return second ? 0.5 * (at(row) + own) : own;
+  });
+}
+
+void draw_scan_drifts(Block& raw) {
+  Stream stream(raw.key(), Variate::normal, scan_substream);
+  for (std::size_t i = 0; i < raw.size(); ++i) {
+    stream.start((raw.first() + i) / pack_size);
+    raw.drift()[i] = scan_spread * stream.next()[(raw.first() + i) % pack_size];
+  }
+}
+
+/// Girsanov: the log of the true density over the one with this drift.
+auto log_ratio(double drift, const auto& driver, const auto& variance) {
+  return fma(-drift, driver, 0.5 * drift * drift * variance);
+}
+
+}  // namespace
+
+TunedModel::TunedModel(const Model& model, Tuning tuning)
+    : model_(model), tuning_(std::move(tuning)), traits_(model.traits()), layout_(traits_) {}
+
+ModelTraits TunedModel::traits() const {
+  ModelTraits traits = traits_;
+  if (tuning_.use == Tuning::Use::estimate) return traits;
+  const bool scans = tuning_.use == Tuning::Use::scan;
+  traits.outputs.assign(scans ? ProbeLayout::scan_mean(tuning_.scanned.size()) : layout_.value(layout_.features + traits.outputs.size()),
+                        {"an output or control"});
+  traits.pace.leaf = std::min<std::uint64_t>(traits.pace.leaf, 128);
+  return traits;
+}
+
+std::optional<double> TunedModel::known_variance(Term term, std::size_t output) const {
+  const std::optional<double> known = model_.known_variance(term, output);
+  return tuning_.plain() || (known == 0.0 && model_.known_variance(Term::alone(term.level), output) == 0.0) ? known : std::nullopt;
+}
+
+void TunedModel::sample(Block& block) const {
+  if (tuning_.plain()) return model_.sample(block);
+  const bool controlled = !tuning_.coefficients.empty() || tuning_.use == Tuning::Use::regress;
+  Block& raw = block.inner({traits_.outputs.size(), controlled ? traits_.controls : 0, true});
+  for (const bool second : {false, true}) {
+    if (second && !tuning_.antithetic) break;
+    raw.normals().mirror(second);
+    raw.uniforms().mirror(second);
+    tuning_.use == Tuning::Use::scan ? draw_scan_drifts(raw) : fill_row(raw.drift(), [&](const auto& /*at*/) { return tuning_.drift; });
+    model_.sample(raw);
+    if (tuning_.use == Tuning::Use::scan) return write_scan(raw, block);
+
+    // The drift's row is free now, and takes the likelihood ratio.
+    if (tuning_.drift != 0) {
+      fill_row(raw.drift(), [&](const auto& at) { return exp(log_ratio(tuning_.drift, at(raw.driver()), at(raw.driver_variance()))); });
+    }
+    tuning_.use == Tuning::Use::estimate ? add_estimates(raw, block, second) : add_items(raw, block, second);
+  }
+  if (tuning_.use == Tuning::Use::regress) write_products(block);
+  block.add_cost(raw.cost());
+}
+
+// w·P − Σ c·feature, for the fine and the coarse value alike. A declared constant is left as it is.
+void TunedModel::add_estimates(Block& raw, Block& block, bool second) const {
+  const Term term = block.term();
+  const Row weight = raw.drift(), driver = raw.driver(), variance = raw.driver_variance();
+  for (std::size_t k = 0; k < traits_.outputs.size(); ++k) {
+    for (const bool fine : {true, false}) {
+      if (!fine && !term.coupled()) break;
+      const Row from = fine ? raw.fine(k) : raw.coarse(k);
+      const Row to = fine ? block.fine(k) : block.coarse(k);
+      const bool constant = known_variance(term, k) == 0.0;
+      const bool shifted = tuning_.drift != 0 && !constant;
+      const double* c = tuning_.coefficients.empty() || constant ? nullptr : &tuning_.coefficients[k * layout_.features];
+      const double offset = c != nullptr ? c[0] : 0;
+      add_to_row(to, second, [&](const auto& at) {
+        auto value = at(from);
+        if (c != nullptr) {
+          const auto w = at(driver);
+          value = fma(c[2], at(variance), value - w * fma(c[2], w, c[1]));
+          for (std::size_t j = 0; j < traits_.controls; ++j) value = fma(-c[3 + j], at(fine ? raw.fine_control(j) : raw.coarse_control(j)), value);
+        }
+        return shifted ? fma(at(weight), value - offset, offset) : value;
+      });
+    }
+  }
+}
+
+// A pilot needs only fine less coarse, so that is its fine value, and its coarse value is 0.
+void TunedModel::add_items(Block& raw, Block& block, bool second) const {
+  const bool coupled = block.term().coupled();
+  const auto add = [&](std::size_t item, double offset, const auto& value) {
+    add_to_row(block.fine(layout_.value(item)), second, [&](const auto& at) {
+      return (tuning_.drift != 0 ? at(raw.drift()) * value(at) : value(at)) - offset;
+    });
+  };
+  const auto add_difference = [&](std::size_t item, Row fine, Row coarse) {
+    add(item, 0, [&](const auto& at) { return coupled ? at(fine) - at(coarse) : at(fine); });
+  };
+  // The driver is common to both levels, so its features cancel in a correction.
+  for (std::size_t power = 0; power < 3; ++power) {
+    add(power, power == 0 && !coupled ? 1 : 0, [&](const auto& at) {
+      const auto w = at(raw.driver());
+      using Real = std::remove_const_t<decltype(w)>;
+      return coupled ? Real(0) : power == 0 ? Real(1) : power == 1 ? w : w * w - at(raw.driver_variance());
+    });
+  }
+  for (std::size_t j = 0; j < traits_.controls; ++j) add_difference(3 + j, raw.fine_control(j), raw.coarse_control(j));
+  for (std::size_t k = 0; k < traits_.outputs.size(); ++k) add_difference(layout_.features + k, raw.fine(k), raw.coarse(k));
+}
+
+void TunedModel::write_products(Block& block) const {
+  for (std::size_t item = 0; item < layout_.features + traits_.outputs.size(); ++item) {
+    for (std::size_t j = 0; j < layout_.features; ++j) {
+      const Row left = block.fine(layout_.value(item)), right = block.fine(layout_.value(j));
+      fill_row(block.fine(layout_.product(item, j)), [&](const auto& at) { return at(left) * at(right); });
+    }
+  }
+  for (std::size_t k = 0; k < block.shape().outputs; ++k) std::ranges::fill(block.coarse(k), 0);
+}
+
+// With the drift itself N(0, s²), the true density over the sampled one is √(1 + s²τ) exp(−s²W²/2(1 + s²τ)).
+// Both tails are sampled, so a drift that would starve one of them shows a large second moment.
+void TunedModel::write_scan(Block& raw, Block& block) const {
+  const Row log_weight = raw.drift(), driver = raw.driver(), variance = raw.driver_variance();
+  fill_row(log_weight, [&](const auto& at) {
+    const auto widening = fma(scan_spread * scan_spread, at(variance), 1.0);
+    return 0.5 * (log(widening) - scan_spread * scan_spread * at(driver) * at(driver) / widening);
+  });
+  for (std::size_t n = 0; n < tuning_.scanned.size(); ++n) {
+    const Row value = raw.fine(tuning_.scanned[n]), coarse = raw.coarse(tuning_.scanned[n]);
+    // A scan goes where no run will, and only guides a choice: a value that overflows there is passed over.
+    fill_row(value, [&](const auto& at) {
+      const auto difference = block.term().coupled() ? at(value) - at(coarse) : at(value);
+      return select(abs(difference) < 1e100, difference, 0.0);
+    });
+    fill_row(block.fine(ProbeLayout::scan_mean(n)), [&](const auto& at) { return max(min(at(value) * exp(at(log_weight)), 1e60), -1e60); });
+    for (std::size_t point = 0; point < scan_points; ++point) {
+      fill_row(block.fine(ProbeLayout::scan_square(n, point)), [&](const auto& at) {
+        return min(at(value) * at(value) * exp(at(log_weight) + log_ratio(scan_drift(point), at(driver), at(variance))), 1e60);
+      });
+    }
+  }
+  for (std::size_t k = 0; k < block.shape().outputs; ++k) std::ranges::fill(block.coarse(k), 0);
+  block.add_cost(raw.cost());
+}
+
+}  // namespace telescope

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "telescope/model.hpp"
+
+namespace telescope {
+
+/// The immutable state that a phase of the run hands to the workers, with each of its units.
+struct Tuning {
+  enum class Use {
+    estimate,  ///< the model's outputs, with less variance
+    scan,      ///< under a random drift: what each `scanned` output's second moment would be under each drift
+    regress,   ///< the products that fit control coefficients
+  };
+
+  Use use = Use::estimate;
+  bool antithetic = false;
+  double drift = 0;
+  std::vector<double> coefficients{};  ///< for each output, one for each feature; or none
+  std::vector<std::size_t> scanned{};
+
+  [[nodiscard]] bool plain() const { return use == Use::estimate && !antithetic && drift == 0 && coefficients.empty(); }
+};
+
+/// The drifts that a scan tries: −7, −6.75, …, 7.
+inline constexpr std::size_t scan_points = 57;
+inline double scan_drift(std::size_t point) { return 0.25 * static_cast<double>(point) - 7; }
+
+/// Where a pilot's results lie among the outputs of a TunedModel. With the likelihood ratio w, the driver W
+/// and its variance τ, the features are w − 1, wW, w(W² − τ) and w times each of the model's controls.
+struct ProbeLayout {
+  explicit ProbeLayout(const ModelTraits& traits) : features(3 + traits.controls) {}
+
+  static std::size_t scan_mean(std::size_t scanned) { return scanned * (scan_points + 1); }
+  static std::size_t scan_square(std::size_t scanned, std::size_t point) { return scan_mean(scanned) + 1 + point; }
+
+  /// Items are the features, then the outputs. Each has its value, then its product with each feature.
+  [[nodiscard]] std::size_t value(std::size_t item) const { return item * (features + 1); }
+  [[nodiscard]] std::size_t product(std::size_t item, std::size_t feature) const { return value(item) + 1 + feature; }
+
+  std::size_t features;
+};
+
+/// A model under variance reduction. Each level gets the same tuning, so this is simply another ladder with the
+/// same limit: it telescopes, and the estimator need not know. With a plain tuning it is the model itself.
+class TunedModel : public Model {
+ public:
+  TunedModel(const Model& model, Tuning tuning);
+
+  [[nodiscard]] ModelTraits traits() const override;
+  void sample(Block& block) const override;
+  [[nodiscard]] double cost(Term term) const override { return (tuning_.antithetic ? 2 : 1) * model_.cost(term); }
+  [[nodiscard]] std::optional<double> known_variance(Term term, std::size_t output) const override;
+  [[nodiscard]] std::optional<double> bias_bound(int level, std::size_t output) const override {
+    return model_.bias_bound(level, output);
+  }
+
+  [[nodiscard]] const Tuning& tuning() const { return tuning_; }
+
+ private:
+  void add_estimates(Block& raw, Block& block, bool second) const;
+  void add_items(Block& raw, Block& block, bool second) const;
+  void write_products(Block& block) const;
+  void write_scan(Block& raw, Block& block) const;
+
+  const Model& model_;
+  Tuning tuning_;
+  ModelTraits traits_;
+  ProbeLayout layout_;
+};
+
+}  // namespace telescope

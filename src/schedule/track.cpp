@@ -1,0 +1,112 @@
+#include "schedule/track.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace telescope {
+
+Track::Track(SavedSeries saved) : books_(std::move(saved)) {
+  std::uint64_t next = 0;
+  for (MergeTree::Node& node : std::exchange(books_.nodes, {})) {
+    if (node.first > next) unclaimed_[next] = node.first;
+    next = node.first + node.leaves;
+    received_ += node.statistics.samples();
+    tree_.insert(std::move(node));
+  }
+  unclaimed_[next] = std::numeric_limits<std::uint64_t>::max();
+  received_ += books_.remainder.samples();
+  remainder_unclaimed_ = books_.wanted % books_.leaf != books_.remainder.samples();
+}
+
+SavedSeries Track::save() const {
+  SavedSeries saved = books_;
+  saved.nodes = tree_.nodes();
+  return saved;
+}
+
+void Track::want(const Request& request) {
+  tuning_ = request.tuning;
+  expected_ = std::max(request.expected, request.samples);
+  has_forecast_ = request.expected > 0;
+  if (request.samples <= books_.wanted) return;
+  // A partly filled leaf is computed again, so that its sum does not depend on the rounds.
+  received_ -= std::exchange(books_.remainder, {}).samples();
+  books_.wanted = request.samples;
+  remainder_unclaimed_ = books_.wanted % books_.leaf != 0;
+  for (; !ahead_.empty() && ahead_.begin()->first < wanted_leaves(); ahead_.erase(ahead_.begin())) {
+    add(std::move(ahead_.begin()->second.node), ahead_.begin()->second.seconds);
+  }
+}
+
+std::uint64_t Track::unclaimed() const {
+  std::uint64_t leaves = 0;
+  for (const auto& [first, end] : unclaimed_) leaves += std::min(end, wanted_leaves()) - std::min(first, wanted_leaves());
+  return leaves * books_.leaf + (remainder_unclaimed_ ? books_.wanted % books_.leaf : 0);
+}
+
+Unit Track::cut(std::uint64_t leaves, std::uint64_t end) {
+  auto range = unclaimed_.extract(unclaimed_.begin());
+  const std::uint64_t first = range.key();
+  const std::uint64_t count = std::min(leaves, std::min(end, range.mapped()) - first);
+  range.key() += count;
+  if (range.key() < range.mapped()) unclaimed_.insert(std::move(range));
+  return {0, books_.series, first * books_.leaf, count * books_.leaf, books_.leaf, false, tuning_};
+}
+
+Unit Track::claim(std::uint64_t leaves) {
+  if (unclaimed_.begin()->first < wanted_leaves()) return cut(leaves, wanted_leaves());
+  remainder_unclaimed_ = false;
+  return {0, books_.series, wanted_leaves() * books_.leaf, books_.wanted % books_.leaf, books_.leaf, false, tuning_};
+}
+
+std::uint64_t Track::room_ahead(double share) const {
+  if (!may_run_ahead_ || books_.series.purpose == Purpose::training) return 0;
+  const double forecast = share * static_cast<double>(expected_) * (has_forecast_ ? 1 : 2);
+  const auto end = static_cast<std::uint64_t>(forecast) / books_.leaf;
+  return (end - std::min(end, unclaimed_.begin()->first)) * books_.leaf;
+}
+
+Unit Track::claim_ahead(std::uint64_t leaves) {
+  Unit unit = cut(leaves, sample_limit);
+  unit.ahead = true;
+  return unit;
+}
+
+void Track::settle(const Unit& unit, const Reply& reply) {
+  if (!reply.failure.empty()) {
+    if (!unit.ahead || unit.first + unit.count <= books_.wanted) throw SampleFailure(reply.failure, unit.series, reply.failed_index);
+    // The plan may never ask for that sample. If it does, it will fail again, and count then.
+    unclaimed_[unit.first / books_.leaf] = (unit.first + unit.count) / books_.leaf;
+    may_run_ahead_ = false;
+    return;
+  }
+  const auto share = [&](const Statistics& part) {
+    return reply.seconds * static_cast<double>(part.samples()) / static_cast<double>(unit.count);
+  };
+  for (const MergeTree::Node& node : reply.nodes) {
+    node.first < wanted_leaves() ? add(node, share(node.statistics)) : void(ahead_[node.first] = {node, share(node.statistics)});
+  }
+  if (reply.remainder.samples() == 0) return;
+  books_.remainder = reply.remainder;
+  count(reply.remainder, unit.first, share(reply.remainder));
+}
+
+void Track::add(MergeTree::Node node, double seconds) {
+  count(node.statistics, node.first, seconds);
+  tree_.insert(std::move(node));
+}
+
+void Track::count(const Statistics& statistics, std::uint64_t first, double seconds) {
+  if (first == 0) books_.witness = statistics;
+  received_ += statistics.samples();
+  books_.timed_samples += static_cast<double>(statistics.samples());
+  books_.seconds += seconds;
+}
+
+Tally Track::tally() const {
+  Tally tally{tree_.total(), books_.timed_samples > 0 ? books_.seconds * static_cast<double>(received_) / books_.timed_samples : 0};
+  tally.statistics.merge(books_.remainder);
+  return tally;
+}
+
+}  // namespace telescope

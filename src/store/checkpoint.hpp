@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "estimator/estimator.hpp"
+#include "schedule/track.hpp"
+#include "telescope/report.hpp"
+
+namespace telescope {
+
+/// With the report beside it, all that a run needs to go on.
+struct Checkpoint {
+  Bookmark bookmark;
+  std::vector<SavedSeries> series;
+};
+
+/// What a result file holds.
+struct Record {
+  Report report;
+  Checkpoint checkpoint;
+};
+
+// A checkpoint as the file holds it, in rectangular tables.
+
+struct SeriesRow {
+  int purpose = 0, level = 0, coarse_level = 0;
+  std::uint64_t leaf = 1, wanted = 0;
+  double cost = 0, seconds = 0, timed_samples = 0;
+};
+
+struct SumRow {
+  std::uint64_t series = 0;
+  std::string role;
+  std::uint64_t first_leaf = 0, leaves = 0, samples = 0;
+  double cost = 0;
+  std::vector<double> moments{};
+};
+
+struct FlatCheckpoint {
+  Phase phase = Phase::tuning;
+  int base = 0, finest = 0;
+  double pilot_level_cost = 0;
+  bool round_is_open = false;
+  std::vector<SeriesRow> series{};
+  std::vector<SumRow> sums{};
+};
+
+FlatCheckpoint flatten(const Checkpoint& checkpoint);
+Checkpoint unflatten(const FlatCheckpoint& flat);
+
+}  // namespace telescope
