@@ -6,6 +6,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+option(TELESCOPE_PYTHON "Build the Python package's extension; pip sets this" OFF)
 option(TELESCOPE_TESTS "Add the target `tests`" ${PROJECT_IS_TOP_LEVEL})
 
 set(MPI_CXX_SKIP_MPICXX ON)
@@ -52,6 +53,9 @@ target_link_libraries(telescope_program PRIVATE telescope_models)
 set_target_properties(telescope_program PROPERTIES OUTPUT_NAME telescope)
 
 include(cmake/install.cmake)
+if(TELESCOPE_PYTHON)
+  add_subdirectory(tools/python)
+endif()
 
 if(TELESCOPE_TESTS)
   add_subdirectory(examples EXCLUDE_FROM_ALL)

@@ -21,7 +21,7 @@ struct Pace {
 };
 inline constexpr Pace slow_samples{1, 32, 1 << 12};       ///< a millisecond or more each
 inline constexpr Pace quick_samples{256, 256, 1 << 20};   ///< about a microsecond each
-inline constexpr Pace vector_samples{2048, 1024, 1 << 26};  ///< about a nanosecond each
+inline constexpr Pace vector_samples{2048, 4096, 1 << 26};  ///< about a nanosecond each
 
 struct Output {
   std::string name;

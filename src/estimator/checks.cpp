@@ -87,6 +87,12 @@ class Subject {
       return moments(term).m2 > 0 && !settled(evidence_.fullest(term, output_).value) && !identical(term.level) &&
              (matters(term) || moments(term).count >= goal_.most_pilot_samples(term) || goal_.settings.samples);
     });
+    const double finest = moments(levels_.terms().back()).kurtosis();
+    if (levels.empty() && goal_.settings.samples && finest > 100 && std::isfinite(finest) && !identical(levels_.finest)) {
+      add(found, "high-kurtosis",
+          fmt::format("the kurtosis is {:.0f} on level {}, so a run needs thousands of samples on each fine level to "
+                      "trust its variance. Smooth the output if you can", finest, levels_.finest));
+    }
     if (levels.empty()) return;
     add(found, "high-kurtosis",
         fmt::format("a few rare samples carry the variance on {} (fewer than 5 samples for each unit of kurtosis), "
@@ -166,6 +172,28 @@ double inconsistency(const Evidence& evidence, int level, std::size_t output) {
   // Wallace's approximation turns Student's t into a normal deviate, for levels with a handful of samples.
   const double freedom = variance > 0 ? more - 1 : 1e6;
   return std::copysign(std::sqrt(freedom * std::log1p(t * t / freedom)) * (8 * freedom + 1) / (8 * freedom + 3), t);
+}
+
+bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t output) {
+  if (goal.model->known_variance(term, output)) return true;
+  const Moments& own = evidence.latest(term, output).value;
+  const auto samples = static_cast<double>(own.count);
+  const Moments& below = evidence.fullest(Term::correction(term.level - 1), output).value;
+  const Moments& above = evidence.fullest(Term::correction(term.level + 1), output).value;
+
+  // A correction that is small but for rare jumps looks tame until it meets one. Its neighbours show how rare
+  // they are, and a variance far below theirs is a sign of having met none.
+  const auto enough_for = [&](const Moments& neighbour, double factor, double usual_ratio) {
+    const bool too_quiet = own.variance() < neighbour.variance() * usual_ratio / 16;
+    return !term.coupled() || std::isinf(neighbour.kurtosis()) || samples >= factor * (too_quiet ? 10 : 1) * neighbour.kurtosis();
+  };
+  // An unseen tail can make levels look inconsistent. More samples tell: a real gap only gets clearer.
+  const auto in_doubt = [&](int level, const Moments& other_side) {
+    const double size = std::abs(inconsistency(evidence, level, output));
+    return size > 4 && size < 20 && own.count <= other_side.count;
+  };
+  return settled(own) && enough_for(below, 10, 0.25) && enough_for(above, 2.5, 2) &&
+         !(term.coupled() && in_doubt(term.level, evidence.fine(term.coarse, output))) && !in_doubt(term.level + 1, above);
 }
 
 bool never_varied(const Goal& goal, const Evidence& evidence, Levels levels, std::size_t output) {

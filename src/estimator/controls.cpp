@@ -36,17 +36,21 @@ struct Quadratic {
 
 }  // namespace
 
-ControlFit fit_controls(const ProbeLayout& layout, const std::vector<Probe>& probes, std::size_t output) {
+ControlFit fit_controls(const ProbeLayout& layout, const std::vector<Probe>& probes, const Probe& unpaired, std::size_t output) {
   const auto size = static_cast<Index>(layout.features);
   std::vector<Quadratic> variances;
   variances.reserve(probes.size());
   for (const Probe& probe : probes) variances.emplace_back(layout, probe.statistics, output);
 
-  // A feature that never varied, or whose tail the pilot has not seen, would add error that no one sees.
+  // A feature would add error that no one sees if the pilot has not seen its tail, if its mean is far from
+  // zero, or if pairing has cancelled it down to rounding.
   VectorXd usable(size);
   for (Index j = 0; j < size; ++j) {
     const Moments& feature = probes.front().statistics.outputs[layout.value(j)].value;
-    usable(j) = static_cast<double>(feature.count) >= 10 * feature.kurtosis() ? 1 / std::sqrt(feature.variance()) : 0;
+    const double deviation = std::sqrt(feature.variance());
+    const bool sound = static_cast<double>(feature.count) >= 10 * feature.kurtosis() && std::abs(feature.mean) < deviation &&
+                       feature.variance() > 1e-12 * unpaired.statistics.outputs[layout.value(j)].value.variance();
+    usable(j) = sound ? 1 / deviation : 0;
   }
 
   // Reweighted least squares: √V is replaced by its tangent at the last coefficients.

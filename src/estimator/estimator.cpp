@@ -134,13 +134,13 @@ bool Estimator::settle(Purpose purpose) {
   take(purpose, [&](Term term) { return goal_.first_samples(term); });
   double reserved = 0;
   const auto doubled = [&](Term term) -> std::uint64_t {
-    const bool trusted = std::ranges::all_of(goal_.targets, [&](const Target& target) {
-      return goal_.model->known_variance(term, target.output) || settled(evidence_.latest(term, target.output).value);
+    const bool enough = std::ranges::all_of(goal_.targets, [&](const Target& target) {
+      return trusted(goal_, evidence_, term, target.output);
     });
     const std::uint64_t taken = evidence_.samples({purpose, term});
     const double cost = static_cast<double>(taken) * evidence_.counted_cost(term);
     const double room = goal_.budget * (purpose == Purpose::pilot ? 0.5 : 1) - evidence_.cost_spent() - reserved;
-    if (trusted || cost > room) return 0;
+    if (enough || cost > room) return 0;
     reserved += cost;
     return std::min(2 * taken, goal_.most_pilot_samples(term));
   };

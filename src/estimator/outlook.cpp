@@ -65,13 +65,15 @@ bool Outlook::still_growing() const {
 }
 
 // Fine levels have few samples, so a level keeps the variance of the one below unless its own rule that out.
+// Nor can its deviation fall by more than the correction's: samples that say so have missed a tail.
 double Outlook::fine_variance(int level) const {
   double variance = evidence_->fine(goal_->first, output_).variance();
   for (int above = goal_->first + 1; above <= level; ++above) {
     const Moments& fine = evidence_->fine(above, output_);
     if (!std::isfinite(fine.kurtosis())) continue;
+    const double least = std::max(std::sqrt(variance) - std::sqrt(correction(above).variance()), 0.0);
     const double slack = 1 + 2 * variance_error(fine);
-    variance = std::clamp(variance, fine.variance() / slack, fine.variance() * slack);
+    variance = std::max(std::clamp(variance, fine.variance() / slack, fine.variance() * slack), least * least);
   }
   return variance;
 }

@@ -18,8 +18,8 @@ namespace {
 
 // Work is Σ √(V·C), so its square is a cost. Each method also takes time that no declared cost shows.
 constexpr double overhead = 1.15;
-// Past this drift the likelihood ratio is too skewed to be a feature.
-constexpr double most_drift_with_controls = 1;
+// A likelihood ratio also thickens the tails, so a drift must halve the cost.
+constexpr double drift_overhead = 1.4;
 // Where a drift cuts the work by this much, samples without it have not seen what matters.
 constexpr double rare_event_gain = 4;
 
@@ -79,7 +79,7 @@ class Tuner {
 
   /// Fits the pilot to a rough size of the job. False where `auto` could not win back its cost.
   bool size_pilot() {
-    const double least = static_cast<double>(std::max<std::uint64_t>(*goal_.settings.pilot, 32));
+    const double least = static_cast<double>(std::max<std::uint64_t>(*goal_.settings.pilot / 4, 32));
     double cost_each = 0;  // of a sample of each term under each tuning
     for (const Term term : terms_) cost_each += 7 * goal_.model->cost(term);
     if (least * cost_each > goal_.budget / 8) return size_forced();
@@ -146,11 +146,11 @@ class Tuner {
     std::vector<double> coefficients;
   };
 
-  [[nodiscard]] Trial judge(const Tuning& tuning, const std::vector<Probe>& probes) const {
+  [[nodiscard]] Trial judge(const Tuning& tuning, const std::vector<Probe>& probes, const Probe& unpaired) const {
     Trial trial;
     const double pair_cost = tuning.antithetic ? std::sqrt(2.0) : 1;
     for (std::size_t k = 0; k < goal_.traits.outputs.size(); ++k) {
-      const ControlFit fit = fit_controls(layout_, probes, k);
+      const ControlFit fit = fit_controls(layout_, probes, unpaired, k);
       trial.coefficients.insert(trial.coefficients.end(), fit.coefficients.begin(), fit.coefficients.end());
       const auto target = std::ranges::find(targets_, k, &Target::output);
       if (target == targets_.end()) continue;
@@ -179,7 +179,7 @@ class Tuner {
     }
     const auto probes = probe(tunings, terms_, samples_);
     std::vector<Trial> trials;
-    for (std::size_t i = 0; i < tunings.size(); ++i) trials.push_back(judge(tunings[i], probes[i]));
+    for (std::size_t i = 0; i < tunings.size(); ++i) trials.push_back(judge(tunings[i], probes[i], probes[i / 2 * 2].front()));
     const double plain_work = rare ? scan.gain * trials[2].plain_work : trials[0].plain_work;
 
     Reduction best;
@@ -187,13 +187,12 @@ class Tuner {
     const bool must_drift = scan.drift != 0 && (rare || goal_.reduction.importance == Use::always);
     for (const bool drifts : options(must_drift ? Use::always : scan.drift != 0 ? Use::if_it_pays : Use::never)) {
       const std::size_t single = drifts ? 2 : 0;
-      const bool may_control = std::abs(tunings[single].drift) <= most_drift_with_controls;
       for (const bool pairs : options(goal_.reduction.antithetic)) {
         if (pairs && goal_.reduction.automatic && cancels(probes[single].front(), probes[single + 1].front())) continue;
         const Trial& trial = trials[single + (pairs ? 1 : 0)];
-        for (const bool controls : options(may_control ? goal_.reduction.control : Use::never)) {
+        for (const bool controls : options(goal_.reduction.control)) {
           const double work = controls ? trial.controlled_work : trial.plain_work;
-          const double score = work * (drifts ? overhead : 1) * (pairs ? overhead : 1) * (controls ? overhead : 1);
+          const double score = work * (drifts ? drift_overhead : 1) * (pairs ? overhead : 1) * (controls ? overhead : 1);
           if (score >= best_score) continue;
           best_score = score;
           best = {.gain = work > 0 ? square(plain_work / work) : unknown, .antithetic = pairs, .drift = tunings[single].drift,

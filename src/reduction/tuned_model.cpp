@@ -49,7 +49,10 @@ auto log_ratio(double drift, const auto& driver, const auto& variance) {
 }  // namespace
 
 TunedModel::TunedModel(const Model& model, Tuning tuning)
-    : model_(model), tuning_(std::move(tuning)), traits_(model.traits()), layout_(traits_) {}
+    : model_(model), tuning_(std::move(tuning)), traits_(model.traits()), layout_(traits_) {
+  const bool controlled = !tuning_.coefficients.empty() || tuning_.use == Tuning::Use::regress;
+  controls_in_use_ = controlled && tuning_.drift == 0 ? traits_.controls : 0;
+}
 
 ModelTraits TunedModel::traits() const {
   ModelTraits traits = traits_;
@@ -68,8 +71,7 @@ std::optional<double> TunedModel::known_variance(Term term, std::size_t output) 
 
 void TunedModel::sample(Block& block) const {
   if (tuning_.plain()) return model_.sample(block);
-  const bool controlled = !tuning_.coefficients.empty() || tuning_.use == Tuning::Use::regress;
-  Block& raw = block.inner({traits_.outputs.size(), controlled ? traits_.controls : 0, true});
+  Block& raw = block.inner({traits_.outputs.size(), controls_in_use_, true});
   for (const bool second : {false, true}) {
     if (second && !tuning_.antithetic) break;
     raw.normals().mirror(second);
@@ -78,9 +80,10 @@ void TunedModel::sample(Block& block) const {
     model_.sample(raw);
     if (tuning_.use == Tuning::Use::scan) return write_scan(raw, block);
 
-    // The drift's row is free now, and takes the likelihood ratio.
+    // From here on the drift's row holds the likelihood ratio, and the driver is taken less its drift.
     if (tuning_.drift != 0) {
       fill_row(raw.drift(), [&](const auto& at) { return exp(log_ratio(tuning_.drift, at(raw.driver()), at(raw.driver_variance()))); });
+      fill_row(raw.driver(), [&](const auto& at) { return fma(-tuning_.drift, at(raw.driver_variance()), at(raw.driver())); });
     }
     tuning_.use == Tuning::Use::estimate ? add_estimates(raw, block, second) : add_items(raw, block, second);
   }
@@ -88,27 +91,23 @@ void TunedModel::sample(Block& block) const {
   block.add_cost(raw.cost());
 }
 
-// w·P − Σ c·feature, for the fine and the coarse value alike. A declared constant is left as it is.
+// ratio·P − Σ c·feature, for the fine and the coarse value alike. A declared constant is left as it is.
 void TunedModel::add_estimates(Block& raw, Block& block, bool second) const {
   const Term term = block.term();
-  const Row weight = raw.drift(), driver = raw.driver(), variance = raw.driver_variance();
+  const Row ratio = raw.drift(), driver = raw.driver(), variance = raw.driver_variance();
   for (std::size_t k = 0; k < traits_.outputs.size(); ++k) {
+    const bool constant = known_variance(term, k) == 0.0;
+    const bool shifted = tuning_.drift != 0 && !constant;
+    const double* c = tuning_.coefficients.empty() || constant ? nullptr : &tuning_.coefficients[k * layout_.features];
     for (const bool fine : {true, false}) {
       if (!fine && !term.coupled()) break;
       const Row from = fine ? raw.fine(k) : raw.coarse(k);
-      const Row to = fine ? block.fine(k) : block.coarse(k);
-      const bool constant = known_variance(term, k) == 0.0;
-      const bool shifted = tuning_.drift != 0 && !constant;
-      const double* c = tuning_.coefficients.empty() || constant ? nullptr : &tuning_.coefficients[k * layout_.features];
-      const double offset = c != nullptr ? c[0] : 0;
-      add_to_row(to, second, [&](const auto& at) {
-        auto value = at(from);
-        if (c != nullptr) {
-          const auto w = at(driver);
-          value = fma(c[2], at(variance), value - w * fma(c[2], w, c[1]));
-          for (std::size_t j = 0; j < traits_.controls; ++j) value = fma(-c[3 + j], at(fine ? raw.fine_control(j) : raw.coarse_control(j)), value);
-        }
-        return shifted ? fma(at(weight), value - offset, offset) : value;
+      add_to_row(fine ? block.fine(k) : block.coarse(k), second, [&](const auto& at) {
+        auto value = shifted ? at(ratio) * at(from) : at(from);
+        if (c == nullptr) return value;
+        value = fma(c[1], at(variance), value - at(driver) * fma(c[1], at(driver), c[0]));
+        for (std::size_t j = 0; j < controls_in_use_; ++j) value = fma(-c[2 + j], at(fine ? raw.fine_control(j) : raw.coarse_control(j)), value);
+        return value;
       });
     }
   }
@@ -117,23 +116,22 @@ void TunedModel::add_estimates(Block& raw, Block& block, bool second) const {
 // A pilot needs only fine less coarse, so that is its fine value, and its coarse value is 0.
 void TunedModel::add_items(Block& raw, Block& block, bool second) const {
   const bool coupled = block.term().coupled();
-  const auto add = [&](std::size_t item, double offset, const auto& value) {
-    add_to_row(block.fine(layout_.value(item)), second, [&](const auto& at) {
-      return (tuning_.drift != 0 ? at(raw.drift()) * value(at) : value(at)) - offset;
-    });
-  };
+  const auto add = [&](std::size_t item, const auto& value) { add_to_row(block.fine(layout_.value(item)), second, value); };
   const auto add_difference = [&](std::size_t item, Row fine, Row coarse) {
-    add(item, 0, [&](const auto& at) { return coupled ? at(fine) - at(coarse) : at(fine); });
-  };
-  // The driver is common to both levels, so its features cancel in a correction.
-  for (std::size_t power = 0; power < 3; ++power) {
-    add(power, power == 0 && !coupled ? 1 : 0, [&](const auto& at) {
-      const auto w = at(raw.driver());
-      using Real = std::remove_const_t<decltype(w)>;
-      return coupled ? Real(0) : power == 0 ? Real(1) : power == 1 ? w : w * w - at(raw.driver_variance());
+    add(item, [&](const auto& at) {
+      const auto difference = coupled ? at(fine) - at(coarse) : at(fine);
+      return tuning_.drift != 0 ? at(raw.drift()) * difference : difference;
     });
+  };
+  for (std::size_t j = 0; j < layout_.features; ++j) {
+    if (!second) std::ranges::fill(block.fine(layout_.value(j)), 0);
   }
-  for (std::size_t j = 0; j < traits_.controls; ++j) add_difference(3 + j, raw.fine_control(j), raw.coarse_control(j));
+  // The driver is common to both levels, so its features cancel in a correction.
+  if (!coupled) {
+    add(0, [&](const auto& at) { return at(raw.driver()); });
+    add(1, [&](const auto& at) { return at(raw.driver()) * at(raw.driver()) - at(raw.driver_variance()); });
+  }
+  for (std::size_t j = 0; j < controls_in_use_; ++j) add_difference(2 + j, raw.fine_control(j), raw.coarse_control(j));
   for (std::size_t k = 0; k < traits_.outputs.size(); ++k) add_difference(layout_.features + k, raw.fine(k), raw.coarse(k));
 }
 

@@ -28,10 +28,11 @@ struct Tuning {
 inline constexpr std::size_t scan_points = 57;
 inline double scan_drift(std::size_t point) { return 0.25 * static_cast<double>(point) - 7; }
 
-/// Where a pilot's results lie among the outputs of a TunedModel. With the likelihood ratio w, the driver W
-/// and its variance τ, the features are w − 1, wW, w(W² − τ) and w times each of the model's controls.
+/// Where a pilot's results lie among the outputs of a TunedModel. With Z the driver less its drift and τ its
+/// variance, the features are Z, Z² − τ and the model's controls. Under a drift those controls are left at 0:
+/// they would need the likelihood ratio, whose tail no pilot sees.
 struct ProbeLayout {
-  explicit ProbeLayout(const ModelTraits& traits) : features(3 + traits.controls) {}
+  explicit ProbeLayout(const ModelTraits& traits) : features(2 + traits.controls) {}
 
   static std::size_t scan_mean(std::size_t scanned) { return scanned * (scan_points + 1); }
   static std::size_t scan_square(std::size_t scanned, std::size_t point) { return scan_mean(scanned) + 1 + point; }
@@ -69,6 +70,7 @@ class TunedModel : public Model {
   Tuning tuning_;
   ModelTraits traits_;
   ProbeLayout layout_;
+  std::size_t controls_in_use_ = 0;
 };
 
 }  // namespace telescope

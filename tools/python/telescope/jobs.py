@@ -1,0 +1,97 @@
+"""The commands. Keywords are the command line's options, with _ for -."""
+
+import atexit
+import dataclasses
+import os
+import sys
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from . import _core
+from .model import Function, Model
+from .result import Result
+
+_MODEL_FIELDS = {field.name for field in dataclasses.fields(Model)}
+
+
+class ResultWarning(RuntimeWarning):
+    """The run missed its target, stopped early, or found something wrong with the model."""
+
+
+def run(model: str, **options: Any) -> Result:
+    """Runs a built-in model, as in `run("gbm", payoff="asian", eps=0.001)`."""
+    return _execute("run", model, options)
+
+
+def estimate(model: Model | Function, **options: Any) -> Result:
+    """Runs a Python model. With a bare function, the fields of `Model` may be given as keywords too."""
+    return _execute("run", model, options)
+
+
+def plan(model: str | Model | Function, **options: Any) -> Result:
+    """The pilot alone: the levels, samples and core-seconds that a run would need."""
+    return _execute("plan", model, options)
+
+
+def diagnose(model: str | Model | Function, **options: Any) -> Result:
+    """A convergence table with a fixed number of samples on each level."""
+    return _execute("diagnose", model, options)
+
+
+def resume(file: str | os.PathLike[str], model: Model | Function | None = None, **options: Any) -> Result:
+    """Finishes a stopped run, or takes a finished one to a new target. A Python model must be given again."""
+    return _execute("resume", model, options, os.fspath(file))
+
+
+def _words(options: Mapping[str, Any]) -> list[str]:
+    words = []
+    for name, value in options.items():
+        option = "--" + name.replace("_", "-")
+        if isinstance(value, Mapping):
+            words += [f"{option}={key}={item}" for key, item in value.items()]
+        elif isinstance(value, Iterable) and not isinstance(value, str):
+            words += [f"{option}={item}" for item in value]
+        elif value is True:
+            words.append(option)
+        elif value is not None and value is not False:
+            words.append(f"{option}={value}")
+    return words
+
+
+def _as_model(model: Model | Function, options: dict[str, Any]) -> Model:
+    """Moves the model's fields out of the options."""
+    names = _MODEL_FIELDS & options.keys()
+    if isinstance(options.get("cost"), str):  # "declared" or "measured" is for the engine
+        names.remove("cost")
+    fields = {name: options.pop(name) for name in names}
+    whole = dataclasses.replace(model, **fields) if isinstance(model, Model) else Model(model, **fields)
+    options["threads"] = whole.threads
+    return whole
+
+
+def _execute(command: str, model: str | Model | Function | None, options: dict[str, Any], file: str = "") -> Result:
+    if not (model is None or isinstance(model, str)):
+        model = _as_model(model, options)
+    try:
+        result = Result(*_core.execute(command, model, _words(options), file))
+    except _core.ModelError as failure:
+        # Several ranks must all raise the same thing; alone, the model's own exception is more use.
+        if failure.__cause__ is None or _core.size() > 1:
+            raise
+        original = failure.__cause__
+        original.add_note(str(failure).splitlines()[0].rstrip(": "))
+    else:
+        if _core.rank() == 0:
+            stopped = {"stopped": "the time limit came first"} if result.status == "stopped" else {}
+            for code, message in [*stopped.items(), *result.warnings]:
+                warnings.warn(f"[{code}] {message}", ResultWarning, stacklevel=3)
+        return result
+    raise original
+
+
+@atexit.register
+def _shut_down() -> None:
+    # A script that failed on one rank must not wait for the others: ending without MPI_Finalize ends them.
+    if not hasattr(sys, "last_value") or hasattr(sys, "ps1"):
+        _core.shut_down()

@@ -1,0 +1,53 @@
+"""A model written in Python."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
+
+from ._core import InputError, Random
+
+Function = Callable[[int, Random], tuple[ArrayLike, ArrayLike | None]]
+
+
+@dataclass(frozen=True)
+class Model:
+    """A function of (level, random) that returns the fine and the coarse values of a block of samples.
+
+    Each is an array of `random.size` numbers, or one such row for each output.
+    """
+
+    function: Function
+    outputs: Sequence[str] = ("value",)
+    levels: int | None = None
+    """How many there are: by default as many as `cost` lists, or else 21."""
+    cost: Sequence[float] | Callable[[int], float] | None = None
+    """Of one value on each level; by default a sample costs 2**level."""
+    top_is_exact: bool = False
+    """The last level is the target itself, so it has no bias."""
+    weak_order: float = 1
+    """The bias is never assumed to fall by more than 2**weak_order a level."""
+    slow: bool = False
+    """For a millisecond or more a sample: blocks are single samples, so that the workers share them evenly."""
+    threads: int = 1
+    """Calls at once on each rank. More than one helps only a function that waits."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.outputs, str):
+            raise InputError(f"outputs={self.outputs!r}: must be a list of names")
+        listed = None if self.cost is None or callable(self.cost) else len(self.cost)
+        if listed is not None and listed <= self.last_level:
+            raise InputError(f"cost: {listed} costs for {self.levels} levels")
+        if self.top_is_exact and self.levels is None and listed is None:
+            raise InputError("top_is_exact needs the number of levels")
+
+    @property
+    def last_level(self) -> int:
+        if self.levels is not None:
+            return self.levels - 1
+        return 20 if self.cost is None or callable(self.cost) else len(self.cost) - 1
+
+    def level_costs(self) -> list[float]:
+        if callable(self.cost):
+            return [self.cost(level) for level in range(self.last_level + 1)]
+        return [] if self.cost is None else list(self.cost)
