@@ -59,6 +59,8 @@ endif()
 
 if(TELESCOPE_TESTS)
   add_subdirectory(examples EXCLUDE_FROM_ALL)
+  add_subdirectory(tools/benchmark)
+  add_subdirectory(tools/scaling)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <type_traits>
 #include <utility>
 
@@ -49,5 +50,11 @@ class FunctionModel : public Model {
   ModelTraits traits_;
   std::function<double(int)> cost_;
 };
+
+/// For a `ModelDefinition::make`.
+template <class Function>
+std::unique_ptr<Model> function_model(Function function, ModelTraits traits, std::function<double(int)> cost = {}) {
+  return std::make_unique<FunctionModel<Function>>(std::move(function), std::move(traits), std::move(cost));
+}
 
 }  // namespace telescope

@@ -132,6 +132,7 @@ void Estimator::close_round(Purpose purpose) {
 /// where the samples show that going on is pointless.
 bool Estimator::settle(Purpose purpose) {
   take(purpose, [&](Term term) { return goal_.first_samples(term); });
+  if (purpose == Purpose::production && expected_.samples.empty()) expected_ = Planner(goal_, evidence_, at_.levels).first_guess();
   double reserved = 0;
   const auto doubled = [&](Term term) -> std::uint64_t {
     const bool enough = std::ranges::all_of(goal_.targets, [&](const Target& target) {

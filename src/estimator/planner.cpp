@@ -26,7 +26,7 @@ double square(double x) { return x * x; }
 std::uint64_t Plan::samples_of(Term term) const {
   const std::vector<Term> terms = levels.terms();
   const auto at = static_cast<std::size_t>(std::ranges::find(terms, term) - terms.begin());
-  return at < samples.size() ? static_cast<std::uint64_t>(samples[at]) : 0;
+  return at < samples.size() ? static_cast<std::uint64_t>(std::fmin(samples[at], static_cast<double>(sample_limit))) : 0;
 }
 
 double wanted_error(const Target& target, double estimate) {
@@ -109,12 +109,14 @@ Plan Planner::to_plan(Levels levels, const std::vector<Share>& shares) const {
   return plan;
 }
 
-Plan Planner::for_error(Levels levels, bool with_bias) const {
+Plan Planner::for_error(Levels levels, Basis basis) const {
   const std::vector<Term> terms = levels.terms();
   std::vector<Share> shares = least_shares(levels);
   for (const Aim& aim : aims_) {
-    for (std::size_t i = 0; i < terms.size(); ++i) shares[i].variance = aim.outlook.planning_variance(terms[i]);
-    allocate_for_variance(shares, variance_budget(aim.eps, with_bias ? aim.outlook.bias(levels.finest) : 0));
+    for (std::size_t i = 0; i < terms.size(); ++i) {
+      shares[i].variance = basis == Basis::first_guess ? aim.outlook.variance(terms[i]) : aim.outlook.planning_variance(terms[i]);
+    }
+    allocate_for_variance(shares, variance_budget(aim.eps, basis == Basis::with_bias ? aim.outlook.bias(levels.finest) : 0));
   }
   return to_plan(levels, shares);
 }
@@ -157,7 +159,7 @@ Plan Planner::best_for_error() const {
   for (int finest = current_.finest; finest <= goal_.last; ++finest) {
     if (finest < goal_.last && !(may_end_on(finest) && bias_fits(finest))) continue;
     for (const Levels levels : candidates(finest)) {
-      const Plan plan = for_error(levels, true);
+      const Plan plan = for_error(levels, Basis::with_bias);
       if (!best || score(plan) < score(*best)) best = plan;
     }
     if (best->levels.finest < finest - goal_.corrections_needed()) break;
@@ -192,9 +194,11 @@ Plan Planner::best() const {
   throw InputError(fmt::format("{} needs about {:.1e} samples on one level, and the limit is 2^62", option, most));
 }
 
+Plan Planner::first_guess() const { return goal_.has_error_target ? for_error(current_, Basis::first_guess) : for_budget(current_); }
+
 Plan Planner::without_bias() const {
   if (!goal_.has_error_target) return for_budget(current_);
-  const Plan plan = for_error(current_, false);
+  const Plan plan = for_error(current_, Basis::without_bias);
   return plan.cost_left <= budget_left() ? plan : for_budget(current_);
 }
 

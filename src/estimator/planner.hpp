@@ -34,10 +34,15 @@ class Planner {
   /// The samples that the current levels need whatever the bias turns out to be.
   [[nodiscard]] Plan without_bias() const;
 
+  /// The same with no margin on any variance: a forecast, while the samples are too few to plan on.
+  [[nodiscard]] Plan first_guess() const;
+
   /// Whether the top correction is measured well enough to be the reason for another level.
   [[nodiscard]] bool bias_is_resolved() const;
 
  private:
+  enum class Basis { first_guess, without_bias, with_bias };
+
   struct Aim {
     std::size_t output;
     double eps;
@@ -49,7 +54,7 @@ class Planner {
   [[nodiscard]] bool bias_fits(int finest) const;
   [[nodiscard]] std::vector<Share> least_shares(Levels levels) const;
   [[nodiscard]] Plan to_plan(Levels levels, const std::vector<Share>& shares) const;
-  [[nodiscard]] Plan for_error(Levels levels, bool with_bias) const;
+  [[nodiscard]] Plan for_error(Levels levels, Basis basis) const;
   [[nodiscard]] Plan for_budget(Levels levels) const;
   [[nodiscard]] double weighted_error(const Plan& plan) const;
   [[nodiscard]] double margin(Levels levels) const;

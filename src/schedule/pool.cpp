@@ -11,6 +11,8 @@ namespace {
 constexpr double seconds_to_serve = 20e-6;
 // Quicker leaves end a round together anyway.
 constexpr double worth_running_ahead = 1e-3;
+// For each worker and series. They wait unmerged, so this bounds their memory.
+constexpr std::size_t most_leaves_ahead = 1024;
 
 }  // namespace
 
@@ -72,17 +74,22 @@ std::optional<Unit> Pool::take_overdue(double now) {
   return overdue ? std::optional(flight.unit) : std::nullopt;
 }
 
-// First what is all but sure to be asked for, and then a little past the forecast, which the last rounds exceed
-// about half the time.
+// The dearest samples go first, since one that starts late holds up the end. With no forecast yet, the levels
+// keep the proportions of a well-coupled model, N ∝ C^−3/2.
 std::optional<Unit> Pool::take_ahead(double now) {
-  for (const double share : {0.5, 0.9, 1.05}) {
+  const auto lead = [](const Track* track) { return static_cast<double>(track->claimed()) * std::pow(track->cost(), 1.5); };
+  for (const bool hopeful : {false, true}) {
+    Track* next = nullptr;
     for (Track* track : round_) {
-      const std::uint64_t room = track->room_ahead(share);
-      if (room == 0 || seconds_for(*track, track->leaf()) < worth_running_ahead) continue;
-      const double seconds = std::min(seconds_for(*track, room) / workers_, longest_unit_);
-      const std::uint64_t leaves = leaves_for(*track, std::max(seconds, 2 * seconds_to_serve * workers_));
-      return launch(track->claim_ahead(std::min(leaves, room / track->leaf())), now);
+      if (track->room_ahead(hopeful) == 0 || track->leaves_ahead() > most_leaves_ahead * workers_ ||
+          seconds_for(*track, track->leaf()) < worth_running_ahead) {
+        continue;
+      }
+      if (next == nullptr || (!has_forecast_ && lead(track) < lead(next))) next = track;
     }
+    if (next == nullptr) continue;
+    const std::uint64_t leaves = leaves_for(*next, 5 * seconds_to_serve * workers_);
+    return launch(next->claim_ahead(std::min(leaves, next->room_ahead(hopeful) / next->leaf())), now);
   }
   return std::nullopt;
 }
@@ -103,8 +110,12 @@ std::optional<Unit> Pool::accept(const Reply& reply) {
   tracks_.at(flight.unit.series).settle(flight.unit, reply);
 
   double cost = 0;
-  for (const auto& [series, track] : tracks_) cost += track.cost() * track.timed_samples();
-  if (cost > 0) seconds_per_cost_ = seconds_spent() / cost;
+  double seconds = 0;
+  for (const auto& [series, track] : tracks_) {
+    cost += track.cost() * track.timed_samples();
+    seconds += track.timed_seconds();
+  }
+  if (cost > 0) seconds_per_cost_ = seconds / cost;
   return std::move(flight.unit);
 }
 
@@ -129,14 +140,16 @@ double Pool::seconds_left() const {
 }
 
 double Pool::seconds_for(const Track& track, std::uint64_t samples) const {
-  const double each = track.timed_samples() > 0 ? track.seconds() / track.timed_samples() : track.cost() * seconds_per_cost_;
+  const double each = track.timed_samples() > 0 ? track.timed_seconds() / track.timed_samples() : track.cost() * seconds_per_cost_;
   return each * static_cast<double>(samples);
 }
 
-// A rate from few samples is not trusted far.
+// A rate from few samples is not trusted far; least of all for slow ones, where the first to come back are
+// the quickest.
 std::uint64_t Pool::leaves_for(const Track& track, double seconds) const {
   const double leaf_seconds = seconds_for(track, track.leaf());
-  const double trusted = 16 + 16 * track.timed_samples() / static_cast<double>(track.leaf());
+  const double timed_leaves = track.timed_samples() / static_cast<double>(track.leaf());
+  const double trusted = track.leaf() == 1 ? 1 + timed_leaves / workers_ : 16 + 16 * timed_leaves;
   return leaf_seconds > 0 ? static_cast<std::uint64_t>(std::clamp(seconds / leaf_seconds, 1.0, std::min(trusted, 0x1p50))) : 1;
 }
 

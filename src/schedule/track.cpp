@@ -1,11 +1,12 @@
 #include "schedule/track.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace telescope {
 
-Track::Track(SavedSeries saved) : books_(std::move(saved)) {
+Track::Track(SavedSeries saved) : books_(std::move(saved)), timed_seconds_(books_.seconds), timed_samples_(books_.timed_samples) {
   std::uint64_t next = 0;
   for (MergeTree::Node& node : std::exchange(books_.nodes, {})) {
     if (node.first > next) unclaimed_[next] = node.first;
@@ -59,10 +60,14 @@ Unit Track::claim(std::uint64_t leaves) {
   return {0, books_.series, wanted_leaves() * books_.leaf, books_.wanted % books_.leaf, books_.leaf, false, tuning_};
 }
 
-std::uint64_t Track::room_ahead(double share) const {
+std::uint64_t Track::room_ahead(bool hopeful) const {
   if (!may_run_ahead_ || books_.series.purpose == Purpose::training) return 0;
-  const double forecast = share * static_cast<double>(expected_) * (has_forecast_ ? 1 : 2);
-  const auto end = static_cast<std::uint64_t>(forecast) / books_.leaf;
+  // A forecast from n samples is good to about 1/√n. Stay below an early one, which later rounds will mend,
+  // and go past a late one, which the last rounds exceed half the time.
+  const double doubt = 1 / std::sqrt(static_cast<double>(std::max<std::uint64_t>(received_, 4)));
+  const double share = hopeful ? 1.1 : 8 * books_.wanted < expected_ ? 1 - doubt : 1 + 2 * doubt;
+  const double forecast = has_forecast_ ? share * static_cast<double>(expected_) : 0x1p62;
+  const auto end = static_cast<std::uint64_t>(std::min(forecast, 0x1p62)) / books_.leaf;
   return (end - std::min(end, unclaimed_.begin()->first)) * books_.leaf;
 }
 
@@ -80,6 +85,8 @@ void Track::settle(const Unit& unit, const Reply& reply) {
     may_run_ahead_ = false;
     return;
   }
+  timed_seconds_ += reply.seconds;
+  timed_samples_ += static_cast<double>(unit.count);
   const auto share = [&](const Statistics& part) {
     return reply.seconds * static_cast<double>(part.samples()) / static_cast<double>(unit.count);
   };

@@ -36,9 +36,10 @@ class Track {
   /// The next of those: up to `leaves` whole leaves, or else the partly filled last one.
   Unit claim(std::uint64_t leaves);
 
-  /// Samples that no unit covers between the wanted ones and `share` of the forecast. Without a forecast,
-  /// twice the wanted count stands in for it.
-  [[nodiscard]] std::uint64_t room_ahead(double share) const;
+  /// Samples that no unit covers and that the plan will probably ask for; or, if `hopeful`, just might.
+  [[nodiscard]] std::uint64_t room_ahead(bool hopeful) const;
+  [[nodiscard]] std::uint64_t claimed() const { return unclaimed_.begin()->first * books_.leaf; }
+  [[nodiscard]] std::size_t leaves_ahead() const { return ahead_.size(); }
   Unit claim_ahead(std::uint64_t leaves);
 
   /// Throws ModelError where a wanted sample failed.
@@ -53,7 +54,9 @@ class Track {
   [[nodiscard]] double cost() const { return books_.cost; }
   /// Of the samples that were asked for.
   [[nodiscard]] double seconds() const { return books_.seconds; }
-  [[nodiscard]] double timed_samples() const { return books_.timed_samples; }
+  /// Of all that were run, for the rate.
+  [[nodiscard]] double timed_seconds() const { return timed_seconds_; }
+  [[nodiscard]] double timed_samples() const { return timed_samples_; }
 
  private:
   struct Early {
@@ -72,6 +75,7 @@ class Track {
   std::map<std::uint64_t, Early> ahead_;
   std::map<std::uint64_t, std::uint64_t> unclaimed_;  // ranges of leaves, first → end; the last is endless
   bool remainder_unclaimed_ = false, may_run_ahead_ = true, has_forecast_ = false;
+  double timed_seconds_, timed_samples_;
   std::uint64_t received_ = 0, expected_ = 0;
 };
 

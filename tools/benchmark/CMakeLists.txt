@@ -1,0 +1,19 @@
+# The target `benchmark`: the baselines and the models that run.py times.
+add_executable(yardstick EXCLUDE_FROM_ALL yardstick.cpp)
+target_compile_features(yardstick PRIVATE cxx_std_20)
+target_compile_options(yardstick PRIVATE -O3 -march=native)
+
+add_executable(instant_solver EXCLUDE_FROM_ALL instant_solver.cpp)
+
+telescope_add_model(user_gbm user_gbm.cpp)
+set_target_properties(user_gbm PROPERTIES EXCLUDE_FROM_ALL ON)
+
+add_custom_target(benchmark DEPENDS telescope_program yardstick instant_solver user_gbm)
+
+find_library(QUANTLIB_LIBRARY QuantLib)
+if(QUANTLIB_LIBRARY)
+  add_executable(quantlib EXCLUDE_FROM_ALL quantlib.cpp)
+  target_compile_features(quantlib PRIVATE cxx_std_17)
+  target_link_libraries(quantlib PRIVATE ${QUANTLIB_LIBRARY} nlohmann_json::nlohmann_json)
+  add_dependencies(benchmark quantlib)
+endif()
