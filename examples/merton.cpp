@@ -3,7 +3,6 @@
 #include <telescope/function.hpp>
 #include <telescope/path.hpp>
 #include <telescope/plugin.hpp>
-#include <telescope/variates.hpp>
 
 using namespace telescope;
 
@@ -23,7 +22,7 @@ std::unique_ptr<Model> make_merton(const Parameters& parameters) {
     walk(random, Grid(1, random.term()), milstein(fine), milstein(coarse));
 
     double jumps = 1;  // the same for both paths
-    for (double t = exponential(random); t < intensity; t += exponential(random)) {  // NOLINT(*FloatLoopCounter)
+    for (double t = random.exponential(); t < intensity; t += random.exponential()) {  // NOLINT(*FloatLoopCounter)
       jumps *= exp(jump_mean + jump_deviation * random.normal());
     }
     const auto payoff = [&](double s) { return exp(-rate) * max(s * jumps - strike, 0.0); };

@@ -38,8 +38,8 @@ class Block {
   /// Read only where the term is coupled.
   std::span<double> coarse(std::size_t output = 0) { return row(2 * checked(output, shape_.outputs, "output") + 1); }
 
-  Stream& normals() { return normals_; }
-  Stream& uniforms() { return uniforms_; }
+  Stream& stream(Variate variate) { return streams_[static_cast<std::size_t>(variate)]; }
+  std::array<Stream, 3>& streams() { return streams_; }
 
   /// For samples whose work varies: counts work beyond the declared cost, in the same units.
   void add_cost(double cost) { cost_ += cost; }
@@ -71,7 +71,7 @@ class Block {
   }
   [[noreturn]] static void undeclared(std::size_t index, std::size_t count, const char* what);
 
-  Stream normals_, uniforms_;
+  std::array<Stream, 3> streams_;
   Term term_;
   StreamKey key_;
   Shape shape_;

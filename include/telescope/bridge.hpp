@@ -14,26 +14,23 @@ template <class Number>
 class Survival {
  public:
   /// `side` is +1 for a barrier below the path and −1 for one above it.
-  Survival(double barrier, double side, const Number& start) : barrier_(barrier), side_(side), distance_(distance_of(start)) {}
+  Survival(double barrier, double side, const Number& start)
+      : barrier_(barrier), chance_(select(side * (start - barrier) > 0.0, 1.0, 0.0)) {}
 
-  /// A bridge that starts a and ends b from the barrier touches it with chance exp(−2ab/variance).
-  void move(const Number& to, const auto& variance) {
-    const Number next_distance = distance_of(to);
-    const Number product = distance_ * next_distance;
-    distance_ = next_distance;
+  /// A bridge that starts a and ends b from the barrier touches it with chance exp(−2ab/variance), or for sure
+  /// where they differ in sign.
+  void move(const Number& from, const Number& to, const auto& variance) {
+    const Number exponent = (to - barrier_) * ((barrier_ - from) * (2.0 / variance));
     // On fine levels most steps are far from the barrier, or past it, for a whole pack.
-    const auto near = product < 19.0 * variance && product > 0.0;
-    if (any(near)) chance_ = select(near, chance_ - chance_ * exp(-2.0 * product / variance), chance_);
-    chance_ = select(product <= 0.0, 0.0, chance_);
+    const auto near = exponent > -38.0 && chance_ > 0.0;
+    if (any(near)) chance_ = select(near, max(chance_ - chance_ * exp(exponent), 0.0), chance_);
   }
 
   [[nodiscard]] const Number& chance() const { return chance_; }
 
  private:
-  [[nodiscard]] Number distance_of(const Number& x) const { return max(side_ * (x - barrier_), 0.0); }
-
-  double barrier_, side_;
-  Number distance_, chance_ = 1;
+  double barrier_;
+  Number chance_;
 };
 
 }  // namespace telescope

@@ -1,10 +1,12 @@
 // A block seen one sample at a time, or one pack of samples at a time.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <type_traits>
+#include <utility>
 
 #include "telescope/block.hpp"
 #include "telescope/lanes.hpp"
@@ -19,8 +21,6 @@ class Sample {
 
   Sample(Block& block, std::uint64_t index)
       : block_(block), index_(index), coupled_(block.term().coupled()), driven_(block.shape().driven) {
-    block.normals().start(index / pack_size);
-    block.uniforms().start(index / pack_size);
     if (driven_) {
       write(0, block.driver());
       write(0, block.driver_variance());
@@ -34,9 +34,11 @@ class Sample {
   /// Of this sample, or of the first of the pack.
   [[nodiscard]] std::uint64_t index() const { return index_; }
 
-  Real normal() { return draw(block_.normals()); }
+  Real normal() { return draw(Variate::normal); }
   /// Strictly between 0 and 1.
-  Real uniform() { return draw(block_.uniforms()); }
+  Real uniform() { return draw(Variate::uniform); }
+  /// With mean 1.
+  Real exponential() { return draw(Variate::exponential); }
 
   void set(const Real& fine, const Real& coarse) { set(0, fine, coarse); }
   void set(std::size_t output, const Real& fine, const Real& coarse) {
@@ -77,7 +79,12 @@ class Sample {
     }
   }
 
-  Real draw(Stream& stream) const { return load(stream.next() + (scalar ? index_ % pack_size : 0)); }
+  Real draw(Variate variate) {
+    Stream& stream = block_.stream(variate);
+    if (!std::exchange(started_[static_cast<std::size_t>(variate)], true)) stream.start(index_ / pack_size);
+    return load(stream.next() + (scalar ? index_ % pack_size : 0));
+  }
+
   [[nodiscard]] double* place(std::span<double> row) const { return row.data() + static_cast<std::ptrdiff_t>(index_ - block_.first()); }
   [[nodiscard]] Real read(std::span<double> row) const { return load(place(row)); }
 
@@ -92,6 +99,7 @@ class Sample {
   Block& block_;
   std::uint64_t index_;
   bool coupled_, driven_;
+  std::array<bool, 3> started_{};
 };
 
 /// Calls `body(Sample<double>&)` for each sample of the block.

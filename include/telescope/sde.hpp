@@ -187,11 +187,13 @@ class SdeModel : public Model {
       const Real variance = (swing == nullptr ? h : h / 2) * row_times<Real>(b, 0, [&](std::size_t j) {
         return row_times<Real>(b, 0, [&](std::size_t k) { return rho_[k][j]; });
       });
+      Real last = from;
       if (swing != nullptr) {
         const Increments<Real> turn = correlated(*swing);
-        path.survival.move(bridge_midpoint(from, path.x[0], row_times<Real>(b, 0, [&](std::size_t j) { return turn[j]; })), variance);
+        last = bridge_midpoint(from, path.x[0], row_times<Real>(b, 0, [&](std::size_t j) { return turn[j]; }));
+        path.survival.move(from, last, variance);
       }
-      path.survival.move(path.x[0], variance);
+      path.survival.move(last, path.x[0], variance);
     }
   }
 

@@ -16,6 +16,7 @@ enum class Purpose : std::uint32_t { production = 0, pilot = 1, training = 2 };
 enum class Variate : std::uint32_t {
   normal = 0,   ///< standard normal, accurate to 1e-9, within ±6.7637
   uniform = 1,  ///< in [2^-33, 1 − 2^-33], so never 0 or 1
+  exponential = 2,  ///< −ln of such a uniform, to a relative 1e-9
 };
 
 using StreamKey = std::array<std::uint32_t, 2>;
@@ -26,7 +27,7 @@ StreamKey stream_key(std::uint64_t seed, Purpose purpose, int level);
 /// sample, draw); the buffer only lets many of them be made at once.
 class Stream {
  public:
-  /// `substream` is below 2^31.
+  /// `substream` is below 2^30.
   Stream(StreamKey key, Variate variate, std::uint32_t substream = 0);
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
@@ -51,7 +52,7 @@ class Stream {
     return &buffer_[std::exchange(cursor_, cursor_ + pack_size)];
   }
 
-  /// From here on gives −z for each normal z and 1 − u for each uniform u, or stops doing so.
+  /// From here on gives −z for each normal z and uses 1 − u for each uniform u, or stops doing so.
   void mirror(bool mirrored) {
     if (std::exchange(mirrored_, mirrored) != mirrored) held_ = {};
   }

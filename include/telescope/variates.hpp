@@ -1,4 +1,4 @@
-// Exact samplers beyond the normal and the uniform, for one sample or for a pack.
+// Exact samplers beyond those of Sample, for one sample or for a pack.
 #pragma once
 
 #include <cmath>
@@ -6,12 +6,6 @@
 #include "telescope/sample.hpp"
 
 namespace telescope {
-
-/// Mean 1.
-template <class Real>
-Real exponential(Sample<Real>& sample) {
-  return -log(sample.uniform());
-}
 
 /// Gamma(shape) with scale 1, by Marsaglia and Tsang's rejection. A pack draws on until all its samples have
 /// accepted; packs are always computed whole, so a sample is still a pure function of its index.
@@ -27,11 +21,11 @@ class Gamma {
       const Real z = sample.normal();
       const Real root = fma(c_, z, 1.0);
       const Real cube = root * root * root;
-      const auto accepted = -exponential(sample) < fma(0.5 * z, z, d_ * (1.0 - cube + log(cube)));
+      const auto accepted = -sample.exponential() < fma(0.5 * z, z, d_ * (1.0 - cube + log(cube)));
       result = select(result < 0.0 && accepted, d_ * cube, result);
     } while (any(result < 0.0));
     // Gamma(a) = Gamma(a + 1) · U^(1/a)
-    return shape_ < 1 ? result * exp(exponential(sample) * (-1 / shape_)) : result;
+    return shape_ < 1 ? result * exp(sample.exponential() * (-1 / shape_)) : result;
   }
 
  private:
@@ -48,7 +42,7 @@ class NoncentralChiSquare {
     const Real central = 2.0 * half_rest_(sample);
     // The law is χ²(d + 2N) with N ~ Poisson(λ/2). Below one degree of freedom, draw that process's first
     // arrival: if it comes in time, what remains is a noncentral χ² with two degrees.
-    const Real left = has_normal_ ? noncentrality : fma(-2.0, exponential(sample), noncentrality);
+    const Real left = has_normal_ ? noncentrality : fma(-2.0, sample.exponential(), noncentrality);
     const Real shifted = sample.normal() + sqrt(max(left, 0.0));
     if (has_normal_) return fma(shifted, shifted, central);
     const Real z = sample.normal();

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "estimator/rates.hpp"
+#include "estimator/trust.hpp"
 
 namespace telescope {
 namespace {
@@ -85,6 +86,7 @@ class Subject {
   void high_kurtosis(std::vector<Warning>& found) const {
     const auto levels = levels_where([&](Term term) {
       return moments(term).m2 > 0 && !settled(evidence_.fullest(term, output_).value) && !identical(term.level) &&
+             !negligible(evidence_, term, output_, 2 * evidence_.estimate(levels_, output_).std_error) &&
              (matters(term) || moments(term).count >= goal_.most_pilot_samples(term) || goal_.settings.samples);
     });
     const double finest = moments(levels_.terms().back()).kurtosis();
@@ -156,45 +158,6 @@ class Subject {
 };
 
 }  // namespace
-
-double inconsistency(const Evidence& evidence, int level, std::size_t output) {
-  const Moments& coarse = evidence.fullest(Term::correction(level), output).coarse;
-  const Moments& fine = evidence.fine(level - 1, output);
-  if (coarse.count == 0 || fine.count == 0) return unknown;
-  // Both should have one law. The larger variance guards against a side that has yet to see a rare value.
-  const double variance = std::max(coarse.variance(), fine.variance());
-  const auto fewer = static_cast<double>(std::min(coarse.count, fine.count));
-  const auto more = static_cast<double>(std::max(coarse.count, fine.count));
-  const double difference = coarse.mean - fine.mean;
-  const double rounding = 1e-13 * std::abs(fine.mean);
-  if (std::abs(difference) <= rounding) return 0;
-  const double t = difference / (std::sqrt(variance / fewer + variance / more) + rounding);
-  // Wallace's approximation turns Student's t into a normal deviate, for levels with a handful of samples.
-  const double freedom = variance > 0 ? more - 1 : 1e6;
-  return std::copysign(std::sqrt(freedom * std::log1p(t * t / freedom)) * (8 * freedom + 1) / (8 * freedom + 3), t);
-}
-
-bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t output) {
-  if (goal.model->known_variance(term, output)) return true;
-  const Moments& own = evidence.latest(term, output).value;
-  const auto samples = static_cast<double>(own.count);
-  const Moments& below = evidence.fullest(Term::correction(term.level - 1), output).value;
-  const Moments& above = evidence.fullest(Term::correction(term.level + 1), output).value;
-
-  // A correction that is small but for rare jumps looks tame until it meets one. Its neighbours show how rare
-  // they are, and a variance far below theirs is a sign of having met none.
-  const auto enough_for = [&](const Moments& neighbour, double factor, double usual_ratio) {
-    const bool too_quiet = own.variance() < neighbour.variance() * usual_ratio / 16;
-    return !term.coupled() || std::isinf(neighbour.kurtosis()) || samples >= factor * (too_quiet ? 10 : 1) * neighbour.kurtosis();
-  };
-  // An unseen tail can make levels look inconsistent. More samples tell: a real gap only gets clearer.
-  const auto in_doubt = [&](int level, const Moments& other_side) {
-    const double size = std::abs(inconsistency(evidence, level, output));
-    return size > 4 && size < 20 && own.count <= other_side.count;
-  };
-  return settled(own) && enough_for(below, 10, 0.25) && enough_for(above, 2.5, 2) &&
-         !(term.coupled() && in_doubt(term.level, evidence.fine(term.coarse, output))) && !in_doubt(term.level + 1, above);
-}
 
 bool never_varied(const Goal& goal, const Evidence& evidence, Levels levels, std::size_t output) {
   return Subject(goal, evidence, levels, output).never_varied();

@@ -9,12 +9,6 @@
 
 namespace telescope {
 
-/// The coarse mean on `level` less the fine mean on the level below, in standard errors. NaN if unsampled.
-double inconsistency(const Evidence& evidence, int level, std::size_t output);
-
-/// Whether a term has enough samples for its mean and variance to be believed.
-bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t output);
-
 /// True where no term showed any variance, unless the model declares them all constant.
 bool never_varied(const Goal& goal, const Evidence& evidence, Levels levels, std::size_t output);
 

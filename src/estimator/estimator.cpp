@@ -8,6 +8,7 @@
 
 #include "estimator/checks.hpp"
 #include "estimator/summary.hpp"
+#include "estimator/trust.hpp"
 #include "estimator/tuner.hpp"
 #include "telescope/error.hpp"
 
@@ -136,7 +137,8 @@ bool Estimator::settle(Purpose purpose) {
   double reserved = 0;
   const auto doubled = [&](Term term) -> std::uint64_t {
     const bool enough = std::ranges::all_of(goal_.targets, [&](const Target& target) {
-      return trusted(goal_, evidence_, term, target.output);
+      const auto [value, std_error] = evidence_.estimate(at_.levels, target.output);
+      return trusted(goal_, evidence_, term, target.output, goal_.has_error_target ? wanted_error(target, value) : std_error);
     });
     const std::uint64_t taken = evidence_.samples({purpose, term});
     const double cost = static_cast<double>(taken) * evidence_.counted_cost(term);

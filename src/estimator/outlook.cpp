@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "estimator/rates.hpp"
+#include "estimator/trust.hpp"
 
 namespace telescope {
 namespace {
@@ -42,7 +43,8 @@ double Outlook::top_correction_size() const {
     two_below = one_below * decay;
     one_below = size * decay;
     const double seen = std::abs(correction(level).mean);
-    const double noise = 1.5 * correction(level).std_error();
+    const double variance = std::max(correction(level).variance(), implied_variance(*evidence_, Term::correction(level), output_).value_or(0));
+    const double noise = 1.5 * std::sqrt(variance / static_cast<double>(correction(level).count));
     size = std::clamp(std::max(one_below, two_below), seen - noise, seen + noise);
   }
   return std::max({size, one_below, two_below});
@@ -91,6 +93,7 @@ double Outlook::planning_variance(Term term) const {
   if (const auto known = goal_->model->known_variance(term, output_)) return *known;
   const Moments& moments = evidence_->latest(term, output_).value;
   if (moments.count == 0 || settled(moments)) return goal_->safety * variance(term);
+  if (const auto implied = implied_variance(*evidence_, term, output_)) return goal_->safety * *implied;
 
   // A few rare values carry this variance, or none was seen yet. Sample on until that is no longer so, or
   // until the target would hold with ten times the standard error.

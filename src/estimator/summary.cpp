@@ -8,6 +8,7 @@
 
 #include "estimator/checks.hpp"
 #include "estimator/rates.hpp"
+#include "estimator/trust.hpp"
 
 namespace telescope {
 namespace {

@@ -29,9 +29,8 @@ class Tuner {
  public:
   Tuner(const Goal& goal, Sampler& sampler) : goal_(goal), sampler_(sampler), layout_(goal.traits) {
     // The first three levels that vary; the last of them stands for all that will follow it.
-    int base = goal.settings.coarsest.value_or(goal.first);
-    if (base < goal.last && goal.variance_is_known(Term::alone(base))) ++base;
-    const Levels levels{base, std::min(base + 2, goal.last)};
+    const int base = goal.settings.coarsest.value_or(goal.first);
+    const Levels levels{base, std::min(base + (goal.variance_is_known(Term::alone(base)) ? 3 : 2), goal.last)};
     terms_ = goal.settings.method == Method::mc ? std::vector{Term::alone(levels.finest)} : levels.terms();
     for (const Term term : terms_) {
       weights_.push_back(std::sqrt(goal.model->cost(term)) * (term.coupled() && term.level == levels.finest && term.level < goal.last ? 3 : 1));
@@ -49,6 +48,7 @@ class Tuner {
     }
     std::vector<std::string> methods;
     if (best.antithetic) methods.emplace_back("antithetic");
+    if (std::ranges::count(best.coefficients, 0.0) == std::ssize(best.coefficients)) best.coefficients.clear();
     if (!best.coefficients.empty()) methods.emplace_back("control");
     if (best.drift != 0) methods.emplace_back("importance");
     if (!methods.empty()) best.methods = fmt::format("{}", fmt::join(methods, ","));

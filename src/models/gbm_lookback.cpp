@@ -1,5 +1,4 @@
 #include "models/gbm_path.hpp"
-#include "telescope/variates.hpp"
 
 namespace telescope {
 namespace {
@@ -9,7 +8,7 @@ template <class Number>
 struct Lookback : Watch<Number> {
   template <class Real>
   static Real draw(Sample<Real>& sample, const Grid& grid) {
-    return 2 * grid.h * exponential(sample);
+    return 2 * grid.h * sample.exponential();
   }
   void move(const Number& next, double /*h*/, const Number& vol, const auto& drawn) {
     const Number rise = next - this->spot;

@@ -8,8 +8,7 @@
 namespace telescope {
 
 Block::Block(Term term, StreamKey key, Shape shape, std::size_t capacity)
-    : normals_(key, Variate::normal),
-      uniforms_(key, Variate::uniform),
+    : streams_{{{key, Variate::normal}, {key, Variate::uniform}, {key, Variate::exponential}}},
       term_(term),
       key_(key),
       shape_(shape),

@@ -17,15 +17,16 @@
 HWY_BEFORE_NAMESPACE();
 namespace telescope::HWY_NAMESPACE {
 
-// One draw of a pack takes 8 counters: (c, c >> 32, 2·substream + variate, draw) for c = 8·pack + j. Word w
+// One draw of a pack takes 8 counters: (c, c >> 32, 4·substream + variate, draw) for c = 8·pack + j. Word w
 // of counter j goes to lane 8w + j, so no word is wasted and none is moved between lanes.
 constexpr std::size_t counters_per_draw = pack_size / 4;
 constexpr std::size_t lanes = hn::MaxLanes(WordTag());
 constexpr std::size_t in_flight = 4;
 
 template <Variate Kind>
-void fill(StreamKey key, std::uint32_t substream, Stream::Window window, double* HWY_RESTRICT out) {
-  const Word stream = hn::Set(WordTag(), 2 * substream + static_cast<std::uint32_t>(Kind));
+void fill(StreamKey key, std::uint32_t substream, Stream::Window window, bool mirrored, double* HWY_RESTRICT out) {
+  const Word stream = hn::Set(WordTag(), 4 * substream + static_cast<std::uint32_t>(Kind));
+  const Word flip = hn::Set(WordTag(), !mirrored ? 0 : Kind == Variate::normal ? 0x80000000 : 0xFFFFFFFF);
   const std::size_t total = window.packs * window.draws * counters_per_draw;
   std::uint64_t pack = window.first_pack;
   std::uint64_t draw = 0;
@@ -45,19 +46,14 @@ void fill(StreamKey key, std::uint32_t substream, Stream::Window window, double*
       double* to = out + at / counters_per_draw * pack_size + at % counters_per_draw;
 #pragma GCC unroll 2
       for (std::size_t w = 0; w < 4; w += 2) {
-        Double x = fraction<32>(counters[k].word[w]);
-        Double y = fraction<32>(counters[k].word[w + 1]);
-        if (Kind == Variate::normal) normal_pair(counters[k].word[w], counters[k].word[w + 1], x, y);
+        const Word first = counters[k].word[w], second = hn::Xor(counters[k].word[w + 1], flip);
+        Double x = fraction<32>(hn::Xor(first, flip)), y = fraction<32>(second);
+        if (Kind == Variate::normal) normal_pair(first, second, x, y);
+        if (Kind == Variate::exponential) x = hn::Mul(minus_two_log(x), all(0.5)), y = hn::Mul(minus_two_log(y), all(0.5));
         hn::Store(x, DoubleTag(), to + w * counters_per_draw);
         hn::Store(y, DoubleTag(), to + (w + 1) * counters_per_draw);
       }
     }
-  }
-}
-
-void subtract_from(double whole, std::size_t count, double* values) {
-  for (double* at = values; at < values + count; at += lanes) {
-    hn::Store(hn::Sub(all(whole), hn::Load(DoubleTag(), at)), DoubleTag(), at);
   }
 }
 
@@ -77,7 +73,7 @@ StreamKey stream_key(std::uint64_t seed, Purpose purpose, int level) {
 // NOLINTNEXTLINE(*-member-init): the buffer is filled before it is read
 Stream::Stream(StreamKey key, Variate variate, std::uint32_t substream)
     : key_(key), variate_(variate), substream_(substream) {
-  if (substream >= 1U << 31) throw std::out_of_range("a sample has only 2^31 substreams");
+  if (substream >= 1U << 30) throw std::out_of_range("a sample has only 2^30 substreams");
 }
 
 void Stream::refill() {
@@ -92,11 +88,9 @@ void Stream::refill() {
   end_draw_ = draw_ + draws;
   cursor_ = 0;
 
-  static const auto fill_normals = TELESCOPE_WIDEST(fill<Variate::normal>);
-  static const auto fill_uniforms = TELESCOPE_WIDEST(fill<Variate::uniform>);
-  (variate_ == Variate::normal ? fill_normals : fill_uniforms)(key_, substream_, held_, buffer_.data());
-  static const auto subtract = TELESCOPE_WIDEST(subtract_from);
-  if (mirrored_) subtract(variate_ == Variate::normal ? 0 : 1, held_.packs * draws * pack_size, buffer_.data());
+  static const std::array fills{TELESCOPE_WIDEST(fill<Variate::normal>), TELESCOPE_WIDEST(fill<Variate::uniform>),
+                                TELESCOPE_WIDEST(fill<Variate::exponential>)};
+  fills[static_cast<std::size_t>(variate_)](key_, substream_, held_, mirrored_, buffer_.data());
 }
 
 }  // namespace telescope

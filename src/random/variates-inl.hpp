@@ -1,29 +1,31 @@
 // Random words to variates. Included once for each instruction set.
+#include "random/arithmetic-inl.hpp"
 #include "random/philox-inl.hpp"
-#include "random/polynomial-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace telescope::HWY_NAMESPACE {
 
-HWY_INLINE Word bits_of(double value) { return hn::BitCast(WordTag(), all(value)); }
-HWY_INLINE Double from_bits(Word bits) { return hn::BitCast(DoubleTag(), bits); }
+/// Horner's rule, highest power first.
+template <class... Rest>
+HWY_INLINE Double polynomial(Double x, double leading, Rest... rest) {
+  Double sum = all(leading);
+  ((sum = hn::MulAdd(sum, x, all(rest))), ...);
+  return sum;
+}
 
-/// (w + ½) / 2^Bits for the low bits w of each lane: placed in a mantissa whose last place is 2^−Bits.
-template <int Bits>
+/// (w + ½) / 2^Count for the low bits w of each lane: placed in a mantissa whose last place is 2^−Count.
+template <int Count>
 HWY_INLINE Double fraction(Word word, double shift = 0) {
-  constexpr double last_place = 1.0 / (1ULL << Bits);
+  constexpr double last_place = 1.0 / (1ULL << Count);
   constexpr double lead = 0x1p52 * last_place;
-  const Double placed = from_bits(hn::OrAnd(bits_of(lead), word, hn::Set(WordTag(), (1ULL << Bits) - 1)));
+  const Double placed = from_bits(hn::OrAnd(bits_of(lead), word, hn::Set(WordTag(), (1ULL << Count) - 1)));
   return hn::Sub(placed, all(lead - last_place / 2 + shift));
 }
 
-/// −2 ln u, to a relative 7e-10. With u = 2^e m and √½ ≤ m < √2, ln m = 2 atanh((m − 1)/(m + 1)).
+/// −2 ln u, to a relative 7e-10.
 HWY_INLINE Double minus_two_log(Double u) {
-  const Word root_half = bits_of(std::numbers::sqrt2 / 2);
-  const Word shifted = hn::Add(hn::BitCast(WordTag(), u), hn::Sub(bits_of(1), root_half));
-  const Double e = hn::Sub(from_bits(hn::Or(hn::ShiftRight<52>(shifted), bits_of(0x1p52))), all(0x1p52 + 1023));
-  const Double m = from_bits(hn::Add(hn::And(shifted, hn::Set(WordTag(), (1ULL << 52) - 1)), root_half));
-  const Double s = hn::Div(hn::Sub(m, all(1)), hn::Add(m, all(1)));
+  Double e;
+  const Double s = split_for_log(u, e);
   const Double series =
       polynomial(hn::Mul(s, s), -0.5984878095828997, -0.799497010350381, -1.3333363067630237, -3.9999999972626363);
   return hn::MulAdd(s, series, hn::Mul(e, all(-2 * std::numbers::ln2)));

@@ -10,7 +10,7 @@ namespace telescope {
 namespace {
 
 constexpr double scan_spread = 2.5;  // the standard deviation of a scan's drifts
-constexpr std::uint32_t scan_substream = (1U << 31) - 1;
+constexpr std::uint32_t scan_substream = (1U << 30) - 1;
 
 using Row = std::span<double>;
 
@@ -74,8 +74,7 @@ void TunedModel::sample(Block& block) const {
   Block& raw = block.inner({traits_.outputs.size(), controls_in_use_, true});
   for (const bool second : {false, true}) {
     if (second && !tuning_.antithetic) break;
-    raw.normals().mirror(second);
-    raw.uniforms().mirror(second);
+    for (Stream& stream : raw.streams()) stream.mirror(second);
     tuning_.use == Tuning::Use::scan ? draw_scan_drifts(raw) : fill_row(raw.drift(), [&](const auto& /*at*/) { return tuning_.drift; });
     model_.sample(raw);
     if (tuning_.use == Tuning::Use::scan) return write_scan(raw, block);

@@ -1,0 +1,66 @@
+#include "estimator/trust.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace telescope {
+
+double inconsistency(const Evidence& evidence, int level, std::size_t output) {
+  const Moments& coarse = evidence.fullest(Term::correction(level), output).coarse;
+  const Moments& fine = evidence.fine(level - 1, output);
+  if (coarse.count == 0 || fine.count == 0) return unknown;
+  // Both should have one law. The larger variance guards against a side that has yet to see a rare value.
+  const double variance = std::max(coarse.variance(), fine.variance());
+  const auto fewer = static_cast<double>(std::min(coarse.count, fine.count));
+  const auto more = static_cast<double>(std::max(coarse.count, fine.count));
+  const double difference = coarse.mean - fine.mean;
+  const double rounding = 1e-13 * std::abs(fine.mean);
+  if (std::abs(difference) <= rounding) return 0;
+  const double t = difference / (std::sqrt(variance / fewer + variance / more) + rounding);
+  // Wallace's approximation turns Student's t into a normal deviate, for levels with a handful of samples.
+  const double freedom = variance > 0 ? more - 1 : 1e6;
+  return std::copysign(std::sqrt(freedom * std::log1p(t * t / freedom)) * (8 * freedom + 1) / (8 * freedom + 3), t);
+}
+
+std::optional<double> implied_variance(const Evidence& evidence, Term term, std::size_t output) {
+  std::optional<double> implied;
+  for (int level = 2; term.coupled() && level < term.level; ++level) {
+    const Moments& lower = evidence.fullest(Term::correction(level - 1), output).value;
+    const Moments& here = evidence.fullest(Term::correction(level), output).value;
+    // A fall of more than 8 may only mean that this level has yet to meet its rare values.
+    const bool decays = settled(lower) && settled(here) && here.variance() < lower.variance() / 1.5 &&
+                        here.variance() > lower.variance() / 8 && static_cast<double>(here.count) >= 10 * lower.kurtosis();
+    if (decays || implied) implied = (decays ? here.variance() : std::max(*implied, here.variance())) / 3;
+  }
+  return implied ? std::optional(std::max(*implied, evidence.latest(term, output).value.variance())) : std::nullopt;
+}
+
+bool negligible(const Evidence& evidence, Term term, std::size_t output, double error) {
+  const std::optional<double> implied = implied_variance(evidence, term, output);
+  return implied && *implied / static_cast<double>(evidence.latest(term, output).value.count) <= error * error / 100;
+}
+
+bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t output, double error) {
+  if (goal.model->known_variance(term, output)) return true;
+  const Moments& own = evidence.latest(term, output).value;
+  const auto samples = static_cast<double>(own.count);
+  const Moments& below = evidence.fullest(Term::correction(term.level - 1), output).value;
+  const Moments& above = evidence.fullest(Term::correction(term.level + 1), output).value;
+
+  // A correction that is small but for rare jumps looks tame until it meets one. Its neighbours show how rare
+  // they are, and a variance far below theirs is a sign of having met none.
+  const auto enough_for = [&](const Moments& neighbour, double factor, double usual_ratio) {
+    const bool too_quiet = own.variance() < neighbour.variance() * usual_ratio / 16;
+    return !term.coupled() || std::isinf(neighbour.kurtosis()) || samples >= factor * (too_quiet ? 10 : 1) * neighbour.kurtosis();
+  };
+  // An unseen tail can make levels look inconsistent. More samples tell: a real gap only gets clearer.
+  const auto in_doubt = [&](int level, const Moments& other_side) {
+    const double size = std::abs(inconsistency(evidence, level, output));
+    return size > 4 && size < 20 && own.count <= other_side.count;
+  };
+  const bool tails_seen = settled(own) && enough_for(below, 10, 0.25) && enough_for(above, 2.5, 2);
+  return (tails_seen || negligible(evidence, term, output, error)) &&
+         !(term.coupled() && in_doubt(term.level, evidence.fine(term.coarse, output))) && !in_doubt(term.level + 1, above);
+}
+
+}  // namespace telescope

@@ -1,0 +1,24 @@
+// When a term has enough samples for its mean and variance to be believed.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "estimator/evidence.hpp"
+
+namespace telescope {
+
+/// The coarse mean on `level` less the fine mean on the level below, in standard errors. NaN if unsampled.
+double inconsistency(const Evidence& evidence, int level, std::size_t output);
+
+/// Once two settled corrections show the variance decaying, those above them need not show their own: it is
+/// taken to fall no faster than threefold a level. Nothing where there are no such two.
+std::optional<double> implied_variance(const Evidence& evidence, Term term, std::size_t output);
+
+/// Whether that variance puts the term's standard error below a tenth of `error`.
+bool negligible(const Evidence& evidence, Term term, std::size_t output, double error);
+
+/// `error` is the one that the output is to reach.
+bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t output, double error);
+
+}  // namespace telescope
