@@ -22,7 +22,8 @@ std::unique_ptr<Model> make_merton(const Parameters& parameters) {
     walk(random, Grid(1, random.term()), milstein(fine), milstein(coarse));
 
     double jumps = 1;  // the same for both paths
-    for (double t = random.exponential(); t < intensity; t += random.exponential()) {  // NOLINT(*FloatLoopCounter)
+    for (double t = random.exponential(); t < intensity;
+         t += random.exponential()) {  // NOLINT(*FloatLoopCounter)
       jumps *= exp(jump_mean + jump_deviation * random.normal());
     }
     const auto payoff = [&](double s) { return exp(-rate) * max(s * jumps - strike, 0.0); };
@@ -31,4 +32,8 @@ std::unique_ptr<Model> make_merton(const Parameters& parameters) {
   return function_model(call, {.outputs = {{"price"}}, .pace = quick_samples, .driven = true});
 }
 
-TELESCOPE_PLUGIN({"merton", "a call under a jump diffusion", "--eps 0.02", {{"intensity", 1.0, "jumps a year", {0, 100}}}, make_merton})
+TELESCOPE_PLUGIN({"merton",
+                  "a call under a jump diffusion",
+                  "--eps 0.02",
+                  {{"intensity", 1.0, "jumps a year", {0, 100}}},
+                  make_merton})

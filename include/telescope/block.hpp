@@ -34,9 +34,13 @@ class Block {
   [[nodiscard]] const Shape& shape() const { return shape_; }
 
   /// One value a sample. A pack's worth of padding lies on each side, so whole packs may be stored.
-  std::span<double> fine(std::size_t output = 0) { return row(2 * checked(output, shape_.outputs, "output")); }
+  std::span<double> fine(std::size_t output = 0) {
+    return row(2 * checked(output, shape_.outputs, "output"));
+  }
   /// Read only where the term is coupled.
-  std::span<double> coarse(std::size_t output = 0) { return row(2 * checked(output, shape_.outputs, "output") + 1); }
+  std::span<double> coarse(std::size_t output = 0) {
+    return row(2 * checked(output, shape_.outputs, "output") + 1);
+  }
 
   Stream& stream(Variate variate) { return streams_[static_cast<std::size_t>(variate)]; }
   std::array<Stream, 3>& streams() { return streams_; }
@@ -46,8 +50,12 @@ class Block {
   [[nodiscard]] double cost() const { return cost_; }
 
   // Rows that exist only under variance reduction, as the shape says. Sample fills them.
-  std::span<double> fine_control(std::size_t k) { return row(2 * (shape_.outputs + checked(k, shape_.controls, "control"))); }
-  std::span<double> coarse_control(std::size_t k) { return row(2 * (shape_.outputs + checked(k, shape_.controls, "control")) + 1); }
+  std::span<double> fine_control(std::size_t k) {
+    return row(2 * (shape_.outputs + checked(k, shape_.controls, "control")));
+  }
+  std::span<double> coarse_control(std::size_t k) {
+    return row(2 * (shape_.outputs + checked(k, shape_.controls, "control")) + 1);
+  }
   std::span<double> drift() { return row(value_rows()); }
   std::span<double> driver() { return row(value_rows() + 1); }
   std::span<double> driver_variance() { return row(value_rows() + 2); }
@@ -61,7 +69,9 @@ class Block {
   };
 
   [[nodiscard]] std::size_t value_rows() const { return 2 * (shape_.outputs + shape_.controls); }
-  std::span<double> row(std::size_t index) { return {values_[index * packs_per_row_ + 1].lanes.data(), size_}; }
+  std::span<double> row(std::size_t index) {
+    return {values_[index * packs_per_row_ + 1].lanes.data(), size_};
+  }
 
   static std::size_t checked(std::size_t index, std::size_t count, const char* what) {
     if (index >= count) [[unlikely]] {

@@ -7,7 +7,9 @@ namespace telescope {
 
 /// Where a coarse step passed at half time. `swing` is its volatility times the first fine increment less the
 /// second.
-auto bridge_midpoint(const auto& from, const auto& to, const auto& swing) { return 0.5 * (from + to + swing); }
+auto bridge_midpoint(const auto& from, const auto& to, const auto& swing) {
+  return 0.5 * (from + to + swing);
+}
 
 /// The chance that a path has not touched a barrier, given its steps.
 template <class Number>
@@ -17,8 +19,8 @@ class Survival {
   Survival(double barrier, double side, const Number& start)
       : barrier_(barrier), chance_(select(side * (start - barrier) > 0.0, 1.0, 0.0)) {}
 
-  /// A bridge that starts a and ends b from the barrier touches it with chance exp(−2ab/variance), or for sure
-  /// where they differ in sign.
+  /// A bridge that starts a and ends b from the barrier touches it with chance exp(−2ab/variance), or for
+  /// sure where they differ in sign.
   void move(const Number& from, const Number& to, const auto& variance) {
     const Number exponent = (to - barrier_) * ((barrier_ - from) * (2.0 / variance));
     // On fine levels most steps are far from the barrier, or past it, for a whole pack.

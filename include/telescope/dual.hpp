@@ -69,7 +69,8 @@ const auto& value_of(const Type& x) {
 auto operator-(const IsDual auto& a) { return a.chain(-a.value, -1); }
 
 template <class A, class B>
-requires AnyDual<A, B> auto operator+(const A& a, const B& b) {
+requires AnyDual<A, B>
+auto operator+(const A& a, const B& b) {
   if constexpr (!is_dual<A>) {
     return b + a;
   } else if constexpr (!is_dual<B>) {
@@ -80,33 +81,39 @@ requires AnyDual<A, B> auto operator+(const A& a, const B& b) {
 }
 
 template <class A, class B>
-requires AnyDual<A, B> auto operator*(const A& a, const B& b) {
+requires AnyDual<A, B>
+auto operator*(const A& a, const B& b) {
   if constexpr (!is_dual<A>) {
     return b * a;
   } else if constexpr (!is_dual<B>) {
     return a.chain(a.value * b, b);
   } else {
-    return A::with(a.value * b.value, [&](std::size_t k) { return fma(a.slope[k], b.value, a.value * b.slope[k]); });
+    return A::with(a.value * b.value,
+                   [&](std::size_t k) { return fma(a.slope[k], b.value, a.value * b.slope[k]); });
   }
 }
 
 template <class A, class B>
-requires AnyDual<A, B> auto operator/(const A& a, const B& b) {
+requires AnyDual<A, B>
+auto operator/(const A& a, const B& b) {
   const auto quotient = value_of(a) / value_of(b);
   const auto inverse = 1.0 / value_of(b);
   return ((a + b * -quotient) * inverse).valued(quotient);  // the slopes are (a′ − q b′)/b
 }
 
 template <class A, class B, class C>
-requires AnyDual<A, B, C> auto fma(const A& a, const B& b, const C& c) {
+requires AnyDual<A, B, C>
+auto fma(const A& a, const B& b, const C& c) {
   return (a * b + c).valued(fma(value_of(a), value_of(b), value_of(c)));
 }
 
 template <class Condition, class A, class B>
-requires AnyDual<A, B> auto select(const Condition& condition, const A& a, const B& b) {
+requires AnyDual<A, B>
+auto select(const Condition& condition, const A& a, const B& b) {
   using Result = std::conditional_t<is_dual<A>, A, B>;
   const Result yes = a, no = b;
-  return Result::with(select(condition, yes.value, no.value), [&](std::size_t k) { return select(condition, yes.slope[k], no.slope[k]); });
+  return Result::with(select(condition, yes.value, no.value),
+                      [&](std::size_t k) { return select(condition, yes.slope[k], no.slope[k]); });
 }
 
 // clang-format off

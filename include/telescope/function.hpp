@@ -11,15 +11,16 @@
 namespace telescope {
 
 /// A model from a function of (level, random) that returns the pair {fine, coarse}; or that returns nothing
-/// and calls `random.set(output, fine, coarse)` for each output. If it takes `Sample<double>&` it is called for
-/// one sample at a time; if it takes `auto&`, for a pack of samples in vector lanes.
+/// and calls `random.set(output, fine, coarse)` for each output. If it takes `Sample<double>&` it is called
+/// for one sample at a time; if it takes `auto&`, for a pack of samples in vector lanes.
 template <class Function>
 class FunctionModel : public Model {
   static constexpr bool scalar = std::is_pointer_v<Function> || requires { &Function::operator(); };
 
  public:
   /// `cost(level)` is that of one value on that level; by default 2^level.
-  explicit FunctionModel(Function function, ModelTraits traits = {.pace = scalar ? slow_samples : vector_samples},
+  explicit FunctionModel(Function function,
+                         ModelTraits traits = {.pace = scalar ? slow_samples : vector_samples},
                          std::function<double(int)> cost = {})
       : function_(std::move(function)), traits_(std::move(traits)), cost_(std::move(cost)) {}
 
@@ -53,7 +54,8 @@ class FunctionModel : public Model {
 
 /// For a `ModelDefinition::make`.
 template <class Function>
-std::unique_ptr<Model> function_model(Function function, ModelTraits traits, std::function<double(int)> cost = {}) {
+std::unique_ptr<Model> function_model(Function function, ModelTraits traits,
+                                      std::function<double(int)> cost = {}) {
   return std::make_unique<FunctionModel<Function>>(std::move(function), std::move(traits), std::move(cost));
 }
 

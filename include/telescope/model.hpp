@@ -17,10 +17,10 @@ struct Pace {
   std::uint64_t leaf;         ///< samples computed and summed as one block; a power of two
   std::uint64_t pilot;        ///< samples that a level starts with
   std::uint64_t pilot_limit;  ///< most samples spent on learning a level's variance
-  std::uint64_t batch = 1;    ///< with a leaf of 1: most samples in one block, for a model that counts no cost
+  std::uint64_t batch = 1;  ///< with a leaf of 1: most samples in one block, for a model that counts no cost
 };
-inline constexpr Pace slow_samples{1, 32, 1 << 12};       ///< a millisecond or more each
-inline constexpr Pace quick_samples{256, 256, 1 << 20};   ///< about a microsecond each
+inline constexpr Pace slow_samples{1, 32, 1 << 12};         ///< a millisecond or more each
+inline constexpr Pace quick_samples{256, 256, 1 << 20};     ///< about a microsecond each
 inline constexpr Pace vector_samples{2048, 4096, 1 << 26};  ///< about a nanosecond each
 
 struct Output {

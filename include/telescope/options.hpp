@@ -14,7 +14,8 @@
 
 namespace telescope {
 
-using Value = std::variant<bool, std::uint64_t, double, std::string, std::vector<double>, std::vector<std::string>>;
+using Value =
+    std::variant<bool, std::uint64_t, double, std::string, std::vector<double>, std::vector<std::string>>;
 
 /// As it would be typed.
 std::string format_value(const Value& value);

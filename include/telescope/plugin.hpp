@@ -10,10 +10,11 @@ inline constexpr int interface_version = 1;
 }  // namespace telescope
 
 /// Makes a shared library a plug-in for the ModelDefinition given, for `telescope run plugin --library FILE`.
-#define TELESCOPE_PLUGIN(...)                                                                  \
-  extern "C" [[gnu::visibility("default")]] int telescope_interface_version() {                \
-    return ::telescope::interface_version;                                                     \
-  }                                                                                            \
-  extern "C" [[gnu::visibility("default")]] void telescope_define(::telescope::ModelDefinition& definition) { \
-    definition = __VA_ARGS__;                                                                  \
+#define TELESCOPE_PLUGIN(...)                                                   \
+  extern "C" [[gnu::visibility("default")]] int telescope_interface_version() { \
+    return ::telescope::interface_version;                                      \
+  }                                                                             \
+  extern "C" [[gnu::visibility("default")]] void telescope_define(              \
+      ::telescope::ModelDefinition& definition) {                               \
+    definition = __VA_ARGS__;                                                   \
   }

@@ -85,8 +85,11 @@ struct Report {
   std::vector<Span> timeline;
   std::string version, vectors, command_line;
 
-  /// False where the run is unfinished, a target was missed or the answer cannot be trusted; the warnings say why.
-  [[nodiscard]] bool ok() const { return status == "converged" || status == "planned" || status == "diagnosed"; }
+  /// False where the run is unfinished, a target was missed or the answer cannot be trusted; the warnings say
+  /// why.
+  [[nodiscard]] bool ok() const {
+    return status == "converged" || status == "planned" || status == "diagnosed";
+  }
 };
 
 }  // namespace telescope

@@ -85,7 +85,9 @@ class Sample {
     return load(stream.next() + (scalar ? index_ % pack_size : 0));
   }
 
-  [[nodiscard]] double* place(std::span<double> row) const { return row.data() + static_cast<std::ptrdiff_t>(index_ - block_.first()); }
+  [[nodiscard]] double* place(std::span<double> row) const {
+    return row.data() + static_cast<std::ptrdiff_t>(index_ - block_.first());
+  }
   [[nodiscard]] Real read(std::span<double> row) const { return load(place(row)); }
 
   void write(const Real& value, std::span<double> row) const {

@@ -45,7 +45,9 @@ namespace detail {
 Matrix correlation_root(const Matrix& correlation, std::size_t size);
 
 template <class Type>
-concept Array = requires { std::tuple_size<Type>::value; };
+concept Array = requires {
+  std::tuple_size<Type>::value;
+};
 
 template <class Number, class Value>
 auto as_array(const Value& value) {
@@ -58,7 +60,8 @@ auto as_array(const Value& value) {
 
 template <std::size_t N>
 void unrolled(const auto& body) {
-  [&]<std::size_t... I>(std::index_sequence<I...>) { (body(I), ...); }(std::make_index_sequence<N>());
+  [&]<std::size_t... I>(std::index_sequence<I...>) { (body(I), ...); }
+  (std::make_index_sequence<N>());
 }
 
 }  // namespace detail
@@ -112,12 +115,17 @@ class SdeModel : public Model {
   explicit SdeModel(const Parameters& parameters) : SdeModel(Equation(parameters)) {}
 
   [[nodiscard]] ModelTraits traits() const override {
-    return {.outputs = equation_.outputs, .pace = vector_samples, .first_level = equation_.first_level, .last_level = 26, .driven = true};
+    return {.outputs = equation_.outputs,
+            .pace = vector_samples,
+            .first_level = equation_.first_level,
+            .last_level = 26,
+            .driven = true};
   }
 
   void sample(Block& block) const override {
     const Grid grid(equation_.maturity, block.term());
-    if (equation_.scheme == Scheme::euler) return in_lanes(block, [&](auto& sample) { simulate<false>(sample, grid); });
+    if (equation_.scheme == Scheme::euler)
+      return in_lanes(block, [&](auto& sample) { simulate<false>(sample, grid); });
     in_lanes(block, [&](auto& sample) { simulate<true>(sample, grid); });
   }
 
@@ -137,7 +145,9 @@ class SdeModel : public Model {
     detail::unrolled<factors>([&](std::size_t j) {
       if (j == 0) return;
       db[j] = root_[j][j] * dw[j];
-      detail::unrolled<factors>([&](std::size_t k) { if (k < j) db[j] = fma(root_[j][k], dw[k], db[j]); });
+      detail::unrolled<factors>([&](std::size_t k) {
+        if (k < j) db[j] = fma(root_[j][k], dw[k], db[j]);
+      });
     });
     return db;
   }
@@ -147,7 +157,8 @@ class SdeModel : public Model {
   static Real row_times(const auto& b, std::size_t i, const auto& by) {
     Real sum;
     each_entry(b, i, [&](std::size_t j, const auto& entry) {
-      sum = diagonal || j == 0 ? Real(value_of(entry) * by(j)) : Real(fma(Real(value_of(entry)), Real(by(j)), sum));
+      sum = diagonal || j == 0 ? Real(value_of(entry) * by(j))
+                               : Real(fma(Real(value_of(entry)), Real(by(j)), sum));
     });
     return sum;
   }
@@ -155,7 +166,8 @@ class SdeModel : public Model {
   // x_i += a_i h + v_i + ½ Σ_jl ∂_l b_ij (v_l dB_j − h Σ_k b_lk ρ_kj), with v = b dB.
   // For a coarse step, `swing` is the first half's increment less the second's.
   template <bool Milstein, class Real>
-  void advance(Path<Real>& path, double t, double h, const Increments<Real>& dw, const Increments<Real>* swing = nullptr) const {
+  void advance(Path<Real>& path, double t, double h, const Increments<Real>& dw,
+               const Increments<Real>* swing = nullptr) const {
     using Number = std::conditional_t<Milstein, Dual<Real, size>, Real>;
     State<Number> at;
     detail::unrolled<size>([&](std::size_t i) {
@@ -185,12 +197,13 @@ class SdeModel : public Model {
 
     if constexpr (knocks_down || knocks_up) {
       const Real variance = (swing == nullptr ? h : h / 2) * row_times<Real>(b, 0, [&](std::size_t j) {
-        return row_times<Real>(b, 0, [&](std::size_t k) { return rho_[k][j]; });
-      });
+                              return row_times<Real>(b, 0, [&](std::size_t k) { return rho_[k][j]; });
+                            });
       Real last = from;
       if (swing != nullptr) {
         const Increments<Real> turn = correlated(*swing);
-        last = bridge_midpoint(from, path.x[0], row_times<Real>(b, 0, [&](std::size_t j) { return turn[j]; }));
+        last =
+            bridge_midpoint(from, path.x[0], row_times<Real>(b, 0, [&](std::size_t j) { return turn[j]; }));
         path.survival.move(from, last, variance);
       }
       path.survival.move(last, path.x[0], variance);
@@ -215,7 +228,8 @@ class SdeModel : public Model {
   auto payoffs(const Path<Real>& path) const {
     auto values = detail::as_array<Real>(equation_.payoff(argument(path.x)));
     if constexpr (knocks_down || knocks_up) {
-      for (Real& value : values) value = select(path.survival.chance() == 0.0, 0.0, value * path.survival.chance());
+      for (Real& value : values)
+        value = select(path.survival.chance() == 0.0, 0.0, value * path.survival.chance());
     }
     return values;
   }
@@ -231,7 +245,8 @@ class SdeModel : public Model {
           detail::unrolled<factors>([&](std::size_t j) { swing[j] = first.dw[j] - second.dw[j]; });
           advance<Milstein>(coarse, whole.t, whole.h, whole.dw, &swing);
           for (int half = 0; swaps && half < 2; ++half) {
-            advance<Milstein>(swapped, half == 0 ? first.t : second.t, grid.h, half == 0 ? second.dw : first.dw);
+            advance<Milstein>(swapped, half == 0 ? first.t : second.t, grid.h,
+                              half == 0 ? second.dw : first.dw);
           }
         });
 

@@ -14,8 +14,8 @@ inline constexpr std::size_t pack_size = 32;
 enum class Purpose : std::uint32_t { production = 0, pilot = 1, training = 2 };
 
 enum class Variate : std::uint32_t {
-  normal = 0,   ///< standard normal, accurate to 1e-9, within ±6.7637
-  uniform = 1,  ///< in [2^-33, 1 − 2^-33], so never 0 or 1
+  normal = 0,       ///< standard normal, accurate to 1e-9, within ±6.7637
+  uniform = 1,      ///< in [2^-33, 1 − 2^-33], so never 0 or 1
   exponential = 2,  ///< −ln of such a uniform, to a relative 1e-9
 };
 

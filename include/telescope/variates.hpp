@@ -11,7 +11,8 @@ namespace telescope {
 /// accepted; packs are always computed whole, so a sample is still a pure function of its index.
 class Gamma {
  public:
-  explicit Gamma(double shape) : shape_(shape), d_(shape + (shape < 1 ? 1 : 0) - 1.0 / 3), c_(1 / std::sqrt(9 * d_)) {}
+  explicit Gamma(double shape)
+      : shape_(shape), d_(shape + (shape < 1 ? 1 : 0) - 1.0 / 3), c_(1 / std::sqrt(9 * d_)) {}
 
   template <class Real>
   Real operator()(Sample<Real>& sample) const {
@@ -35,7 +36,8 @@ class Gamma {
 /// The noncentral χ² with fixed degrees of freedom.
 class NoncentralChiSquare {
  public:
-  explicit NoncentralChiSquare(double freedom) : has_normal_(freedom >= 1), half_rest_((freedom - (has_normal_ ? 1 : 0)) / 2) {}
+  explicit NoncentralChiSquare(double freedom)
+      : has_normal_(freedom >= 1), half_rest_((freedom - (has_normal_ ? 1 : 0)) / 2) {}
 
   template <class Real>
   Real operator()(Sample<Real>& sample, const Real& noncentrality) const {

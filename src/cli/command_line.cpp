@@ -37,8 +37,10 @@ ExitCode dispatch(Invocation& invocation) {
   } else if (word == "--version") {
     invocation.print("Telescope " TELESCOPE_VERSION "\n");
   } else {
-    throw InputError(fmt::format("unknown command '{}'{}; see {} --help", word,
-                                 suggestion(word, {"run", "plan", "diagnose", "resume", "show", "replay", "models"}), invocation.program));
+    throw InputError(
+        fmt::format("unknown command '{}'{}; see {} --help", word,
+                    suggestion(word, {"run", "plan", "diagnose", "resume", "show", "replay", "models"}),
+                    invocation.program));
   }
   return success;
 }
@@ -61,10 +63,13 @@ ExitCode dispatch_and_report(Invocation& invocation) {
 
 }  // namespace
 
-bool Invocation::wants_help() const { return std::ranges::count(words, "--help") + std::ranges::count(words, "-h") > 0; }
+bool Invocation::wants_help() const {
+  return std::ranges::count(words, "--help") + std::ranges::count(words, "-h") > 0;
+}
 
 std::string Invocation::take_word(const std::string& what) {
-  if (words.empty() || words.front().starts_with("--")) throw InputError("name " + what + " before the options");
+  if (words.empty() || words.front().starts_with("--"))
+    throw InputError("name " + what + " before the options");
   std::string word = words.front();
   words.erase(words.begin());
   return word;
@@ -90,8 +95,9 @@ int command_line(int argc, const char* const* argv, const std::vector<ModelDefin
   Words quoted(all.size());
   std::ranges::transform(all, quoted.begin(), shell_quoted);
   std::unique_ptr<Transport> transport = join_launched_job();
-  Invocation invocation{std::filesystem::path(all.at(0)).filename(), fmt::format("{}", fmt::join(quoted, " ")),
-                        Words(all.begin() + 1, all.end()), models, *transport};
+  Invocation invocation{std::filesystem::path(all.at(0)).filename(),
+                        fmt::format("{}", fmt::join(quoted, " ")), Words(all.begin() + 1, all.end()), models,
+                        *transport};
   const ExitCode code = dispatch_and_report(invocation);
   if (!invocation.job) return code;
 

@@ -9,7 +9,14 @@
 
 namespace telescope {
 
-enum ExitCode : int { success = 0, failure = 1, bad_input = 2, target_unmet = 3, model_failed = 4, stopped = 75 };
+enum ExitCode : int {
+  success = 0,
+  failure = 1,
+  bad_input = 2,
+  target_unmet = 3,
+  model_failed = 4,
+  stopped = 75
+};
 
 /// One use of the command line, on one rank.
 struct Invocation {

@@ -16,7 +16,9 @@ namespace telescope {
 namespace {
 
 bool helped(const Invocation& invocation, const char* command, const std::vector<Option>& options) {
-  if (invocation.wants_help()) invocation.print(fmt::format("Usage: {} {} FILE [options]\n\n{}", invocation.program, command, option_list(options)));
+  if (invocation.wants_help())
+    invocation.print(
+        fmt::format("Usage: {} {} FILE [options]\n\n{}", invocation.program, command, option_list(options)));
   return invocation.wants_help();
 }
 
@@ -33,12 +35,14 @@ ExitCode show_command(Invocation& invocation) {
 ExitCode replay_command(Invocation& invocation) {
   const std::vector<Option> options{
       without_default<std::uint64_t>("level", "the sample's level"),
-      without_default<std::uint64_t>("sample", "its index on that level, from 0", {.high = static_cast<double>(sample_limit)}),
+      without_default<std::uint64_t>("sample", "its index on that level, from 0",
+                                     {.high = static_cast<double>(sample_limit)}),
       {"pilot", false, "take it from the pilot's streams"},
       json_option};
   if (helped(invocation, "replay", options) || !invocation.leads()) return success;
   const auto [report, checkpoint] = load_result(invocation.take_word("a result file"));
-  const auto [untuned, parameters, given] = rebuild_model(invocation.models, report, invocation.words, options);
+  const auto [untuned, parameters, given] =
+      rebuild_model(invocation.models, report, invocation.words, options);
   require_same_outputs(*untuned, report);
   const TunedModel model(*untuned, to_tuning(report.variance_reduction));
   const ModelTraits traits = model.traits();
@@ -48,7 +52,8 @@ ExitCode replay_command(Invocation& invocation) {
   const auto level = static_cast<int>(given.get<std::uint64_t>("level"));
   const auto index = given.get<std::uint64_t>("sample");
   const bool alone = level == traits.first_level || level == checkpoint.bookmark.levels.base;
-  const Series series{given.flag("pilot") ? Purpose::pilot : Purpose::production, alone ? Term::alone(level) : Term::correction(level)};
+  const Series series{given.flag("pilot") ? Purpose::pilot : Purpose::production,
+                      alone ? Term::alone(level) : Term::correction(level)};
 
   Document outputs = Document::array();
   Rows rows{{"output", "fine", "coarse"}};
@@ -58,11 +63,17 @@ ExitCode replay_command(Invocation& invocation) {
     rows.push_back({name, fmt::format("{}", fine), alone ? "-" : fmt::format("{}", coarse)});
     finite = finite && std::isfinite(fine) && (alone || std::isfinite(coarse));
   }
-  const Document result{{"model", report.model}, {"seed", report.seed}, {"level", level}, {"sample", index},
-                        {"variance_reduction", report.variance_reduction.methods}, {"outputs", outputs}};
-  invocation.print(given.flag("json") ? result.dump(-1, ' ', false, Document::error_handler_t::replace) + '\n'
-                                      : fmt::format("{}, seed {}, level {}, sample {}, variance reduction {}\n{}", report.model, report.seed, level, index,
-                                                    report.variance_reduction.methods, format_columns(rows)));
+  const Document result{{"model", report.model},
+                        {"seed", report.seed},
+                        {"level", level},
+                        {"sample", index},
+                        {"variance_reduction", report.variance_reduction.methods},
+                        {"outputs", outputs}};
+  invocation.print(given.flag("json")
+                       ? result.dump(-1, ' ', false, Document::error_handler_t::replace) + '\n'
+                       : fmt::format("{}, seed {}, level {}, sample {}, variance reduction {}\n{}",
+                                     report.model, report.seed, level, index,
+                                     report.variance_reduction.methods, format_columns(rows)));
   return finite ? success : model_failed;
 }
 

@@ -20,7 +20,8 @@ std::string general_help(const std::string& program) {
   return fmt::format(
       "Telescope {1}: multilevel Monte Carlo to a stated error.\n\nUsage: [mpirun -n N] {0} COMMAND\n\n{2}\n"
       "'{0} run MODEL --help' gives a model's options and an example.\n"
-      "Exit codes: 0 target met, 1 I/O or internal failure, 2 bad input, 3 target unmet, 4 the model failed,\n"
+      "Exit codes: 0 target met, 1 I/O or internal failure, 2 bad input, 3 target unmet, 4 the model "
+      "failed,\n"
       "75 stopped early and resumable.\n",
       program, TELESCOPE_VERSION, format_columns(commands, false));
 }

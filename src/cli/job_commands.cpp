@@ -12,18 +12,23 @@ namespace telescope {
 namespace {
 
 std::string model_help(const Invocation& invocation, Command command, const ModelDefinition& model) {
-  return fmt::format("{1}: {2}\n\nUsage: {0} {3} {1} [options]\n\nModel options, with their defaults:\n{4}\nGeneral options:\n{5}\n"
-                     "Example:\n  {0} run {1} {6}\n",
-                     invocation.program, model.name, model.summary, name_of(command), option_list(model.options),
-                     option_list(general_options(command)), model.example);
+  return fmt::format(
+      "{1}: {2}\n\nUsage: {0} {3} {1} [options]\n\nModel options, with their defaults:\n{4}\nGeneral "
+      "options:\n{5}\n"
+      "Example:\n  {0} run {1} {6}\n",
+      invocation.program, model.name, model.summary, name_of(command), option_list(model.options),
+      option_list(general_options(command)), model.example);
 }
 
 /// "PROGRAM COMMAND FILE", with the options that are never taken from a file.
-std::string command_on_file(const Invocation& invocation, const std::string& command, const std::string& path) {
+std::string command_on_file(const Invocation& invocation, const std::string& command,
+                            const std::string& path) {
   const Order& order = invocation.job->order();
-  std::string text = fmt::format("{} {} {}", shell_quoted(invocation.program), command, shell_quoted(path.starts_with('-') ? "./" + path : path));
+  std::string text = fmt::format("{} {} {}", shell_quoted(invocation.program), command,
+                                 shell_quoted(path.starts_with('-') ? "./" + path : path));
   for (const Option& option : model_named(invocation.models, order.name).options) {
-    if (option.role == Role::runs_code) text += fmt::format(" --{} {}", option.name, shell_quoted(order.parameters.text(option.name)));
+    if (option.role == Role::runs_code)
+      text += fmt::format(" --{} {}", option.name, shell_quoted(order.parameters.text(option.name)));
   }
   return text;
 }
@@ -38,9 +43,10 @@ Report lead(Invocation& invocation, bool quiet) {
   } catch (const SampleFailure& failure) {
     const auto path = invocation.job->saved_path();
     if (!path || failure.series.purpose == Purpose::training) throw;
-    throw ModelError(fmt::format("{}\nThe finished samples are kept in {}. To run that sample again:\n  {} --level {} --sample {}{}",
-                                 failure.what(), *path, command_on_file(invocation, "replay", *path), failure.series.term.level,
-                                 failure.index, failure.series.purpose == Purpose::pilot ? " --pilot" : ""));
+    throw ModelError(fmt::format(
+        "{}\nThe finished samples are kept in {}. To run that sample again:\n  {} --level {} --sample {}{}",
+        failure.what(), *path, command_on_file(invocation, "replay", *path), failure.series.term.level,
+        failure.index, failure.series.purpose == Purpose::pilot ? " --pilot" : ""));
   }
 }
 
@@ -58,7 +64,8 @@ ExitCode carry_out(Invocation& invocation, ParsedOrder parsed) {
   const auto path = job.saved_path();
   if (report.status == "stopped") {
     job.rethrow_unsaved();
-    invocation.tell(path ? "stopped and saved. To go on: " + command_on_file(invocation, "resume", *path) : "stopped");
+    invocation.tell(path ? "stopped and saved. To go on: " + command_on_file(invocation, "resume", *path)
+                         : "stopped");
   }
   invocation.print(report, parsed.json);
   job.rethrow_unsaved();
@@ -71,15 +78,18 @@ ExitCode carry_out(Invocation& invocation, ParsedOrder parsed) {
 ExitCode sample_command(Invocation& invocation, Command command) {
   Words& words = invocation.words;
   const bool names_model = !words.empty() && !words.front().starts_with('-');
-  if (!names_model && invocation.models.size() == 1) words.insert(words.begin(), invocation.models.front().name);
+  if (!names_model && invocation.models.size() == 1)
+    words.insert(words.begin(), invocation.models.front().name);
   if (invocation.wants_help() && words.front().starts_with('-')) {
-    invocation.print(fmt::format("Usage: {} {} MODEL [options]\n\nModels:\n{}\nGeneral options:\n{}", invocation.program,
-                                 name_of(command), model_list(invocation.models), option_list(general_options(command))));
+    invocation.print(fmt::format("Usage: {} {} MODEL [options]\n\nModels:\n{}\nGeneral options:\n{}",
+                                 invocation.program, name_of(command), model_list(invocation.models),
+                                 option_list(general_options(command))));
     return success;
   }
   const ModelDefinition& definition = model_named(invocation.models, invocation.take_word("a model"));
   if (invocation.wants_help()) {
-    invocation.print(model_help(invocation, command, words.size() > 1 ? completed(definition, words) : definition));
+    invocation.print(
+        model_help(invocation, command, words.size() > 1 ? completed(definition, words) : definition));
     return success;
   }
 
@@ -91,8 +101,10 @@ ExitCode sample_command(Invocation& invocation, Command command) {
 
 ExitCode resume_command(Invocation& invocation) {
   if (invocation.wants_help()) {
-    invocation.print(fmt::format("Usage: {} resume FILE [options]\n\nFinishes a stopped run, or takes a finished one to a new "
-                                 "target.\n\n{}", invocation.program, option_list(resume_options())));
+    invocation.print(fmt::format(
+        "Usage: {} resume FILE [options]\n\nFinishes a stopped run, or takes a finished one to a new "
+        "target.\n\n{}",
+        invocation.program, option_list(resume_options())));
     return success;
   }
   require_one_job(invocation.transport);

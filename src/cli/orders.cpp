@@ -32,7 +32,9 @@ void read_job_options(const Parameters& given, ParsedOrder& parsed) {
 
 std::vector<Option> general_options(Command command) {
   std::vector<Option> options = engine_options(command);
-  options.push_back(without_default<std::string>("out", command == Command::run ? "the result file (default: a new MODEL-N.h5 here)" : "write a result file"));
+  options.push_back(without_default<std::string>(
+      "out",
+      command == Command::run ? "the result file (default: a new MODEL-N.h5 here)" : "write a result file"));
   options.push_back({"overwrite", false, "let --out replace an existing file"});
   std::ranges::copy(job_options(), std::back_inserter(options));
   return options;
@@ -51,7 +53,8 @@ const ModelDefinition& model_named(const std::vector<ModelDefinition>& models, c
   if (found != models.end()) return *found;
   Words names(models.size());
   std::ranges::transform(models, names.begin(), &ModelDefinition::name);
-  throw InputError(fmt::format("unknown model '{}'{}; the models are {}", name, suggestion(name, names), fmt::join(names, ", ")));
+  throw InputError(fmt::format("unknown model '{}'{}; the models are {}", name, suggestion(name, names),
+                               fmt::join(names, ", ")));
 }
 
 ModelDefinition completed(const ModelDefinition& definition, const Words& words) {
@@ -64,7 +67,8 @@ ModelDefinition completed(const ModelDefinition& definition, const Words& words)
   return whole;
 }
 
-ParsedOrder order_run(const ModelDefinition& definition, Command command, const Words& words, Transport& transport) {
+ParsedOrder order_run(const ModelDefinition& definition, Command command, const Words& words,
+                      Transport& transport) {
   ParsedOrder parsed;
   together(transport, [&] {
     const ModelDefinition whole = completed(definition, words);
@@ -85,7 +89,8 @@ ParsedOrder order_run(const ModelDefinition& definition, Command command, const 
   return parsed;
 }
 
-Rebuilt rebuild_model(const std::vector<ModelDefinition>& models, const Report& report, const Words& words, std::vector<Option> options) {
+Rebuilt rebuild_model(const std::vector<ModelDefinition>& models, const Report& report, const Words& words,
+                      std::vector<Option> options) {
   const ModelDefinition& listed = model_named(models, report.model);
   std::vector<Option> again = listed.options;
   std::erase_if(again, [](const Option& option) { return option.role == Role::defines_model; });
@@ -95,8 +100,9 @@ Rebuilt rebuild_model(const std::vector<ModelDefinition>& models, const Report& 
   Rebuilt rebuilt{{}, {}, parse_options(options, words)};
   for (const Option& option : again) {
     if (option.role != Role::runs_code || rebuilt.given.has(option.name)) continue;
-    throw InputError(fmt::format("a result file is data, so what it names is never run. If you trust it, add --{} {}", option.name,
-                                 shell_quoted(format_value(report.parameters.at(option.name)))));
+    throw InputError(
+        fmt::format("a result file is data, so what it names is never run. If you trust it, add --{} {}",
+                    option.name, shell_quoted(format_value(report.parameters.at(option.name)))));
   }
 
   const ModelDefinition whole = completed(listed, words);
@@ -104,7 +110,8 @@ Rebuilt rebuild_model(const std::vector<ModelDefinition>& models, const Report& 
     if (option.role != Role::defines_model && rebuilt.given.has(option.name)) {
       rebuilt.parameters.values[option.name] = rebuilt.given.at(option.name);
     } else if (option.role != Role::runs_code && report.parameters.has(option.name)) {
-      rebuilt.parameters.values[option.name] = parse_value(option, {format_value(report.parameters.at(option.name))});
+      rebuilt.parameters.values[option.name] =
+          parse_value(option, {format_value(report.parameters.at(option.name))});
     } else if (option.has_default) {
       rebuilt.parameters.values[option.name] = option.value;
     }
@@ -113,7 +120,8 @@ Rebuilt rebuild_model(const std::vector<ModelDefinition>& models, const Report& 
   return rebuilt;
 }
 
-ParsedOrder order_resume(const std::vector<ModelDefinition>& models, const std::string& path, const Words& words, Transport& transport) {
+ParsedOrder order_resume(const std::vector<ModelDefinition>& models, const std::string& path,
+                         const Words& words, Transport& transport) {
   ParsedOrder parsed;
   Order& order = parsed.order;
   const Report& earlier = order.stored.emplace(open_stored(transport, path)).record.report;

@@ -25,8 +25,10 @@ const ModelDefinition& model_named(const std::vector<ModelDefinition>& models, c
 /// The definition with the options that the words bring, as a plug-in's library does.
 ModelDefinition completed(const ModelDefinition& definition, const Words& words);
 
-ParsedOrder order_run(const ModelDefinition& definition, Command command, const Words& words, Transport& transport);
-ParsedOrder order_resume(const std::vector<ModelDefinition>& models, const std::string& path, const Words& words, Transport& transport);
+ParsedOrder order_run(const ModelDefinition& definition, Command command, const Words& words,
+                      Transport& transport);
+ParsedOrder order_resume(const std::vector<ModelDefinition>& models, const std::string& path,
+                         const Words& words, Transport& transport);
 
 struct Rebuilt {
   std::shared_ptr<const Model> model;
@@ -35,6 +37,7 @@ struct Rebuilt {
 
 /// The model of a stored run. The words may hold `options` and the model's own operational ones; a command or
 /// a library comes from the words alone, never from the file.
-Rebuilt rebuild_model(const std::vector<ModelDefinition>& models, const Report& report, const Words& words, std::vector<Option> options);
+Rebuilt rebuild_model(const std::vector<ModelDefinition>& models, const Report& report, const Words& words,
+                      std::vector<Option> options);
 
 }  // namespace telescope

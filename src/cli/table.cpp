@@ -8,7 +8,9 @@
 namespace telescope {
 namespace {
 
-std::string brief(double value, int digits = 3) { return std::isnan(value) ? "-" : fmt::format("{:.{}g}", value, digits); }
+std::string brief(double value, int digits = 3) {
+  return std::isnan(value) ? "-" : fmt::format("{:.{}g}", value, digits);
+}
 
 // Down to the second digit of the error.
 std::string to_precision(double value, double error) {
@@ -22,14 +24,19 @@ std::string outputs_table(const Report& report) {
   Rows rows{{"output", "estimate", "std error", "bias", "basis", "rmse", "target", interval}};
   for (const OutputResult& o : report.outputs) {
     const double error = (o.interval[1] - o.interval[0]) / 4;
-    rows.push_back({o.name, to_precision(o.estimate, error), brief(o.std_error, 2), brief(o.bias, 2), o.bias_basis,
-                    brief(o.rmse), brief(o.target),
-                    fmt::format("[{}, {}]", to_precision(o.interval[0], error), to_precision(o.interval[1], error))});
+    rows.push_back(
+        {o.name, to_precision(o.estimate, error), brief(o.std_error, 2), brief(o.bias, 2), o.bias_basis,
+         brief(o.rmse), brief(o.target),
+         fmt::format("[{}, {}]", to_precision(o.interval[0], error), to_precision(o.interval[1], error))});
   }
-  const char* kind = report.command == "plan" ? "The estimate and its interval are the pilot's; the errors are forecasts for the planned run."
-                     : report.interval_kind == "sequential" ? "The sample counts came from these same samples, so it is asymptotic."
-                                                            : "The sample counts were fixed in advance, so it is the usual normal interval.";
-  return fmt::format("{}The interval covers the sampling error, not the bias.\n{}\n", format_columns(rows), kind);
+  const char* kind =
+      report.command == "plan"
+          ? "The estimate and its interval are the pilot's; the errors are forecasts for the planned run."
+      : report.interval_kind == "sequential"
+          ? "The sample counts came from these same samples, so it is asymptotic."
+          : "The sample counts were fixed in advance, so it is the usual normal interval.";
+  return fmt::format("{}The interval covers the sampling error, not the bias.\n{}\n", format_columns(rows),
+                     kind);
 }
 
 std::string levels_table(const Report& report) {
@@ -46,31 +53,41 @@ std::string convergence_table(const Report& report, std::size_t k) {
   for (const LevelResult& l : report.levels) {
     rows.push_back({std::to_string(l.level), brief(l.fine_mean.at(k), 6), brief(l.fine_variance.at(k), 4),
                     brief(l.mean.at(k), 4), brief(l.variance.at(k), 4), brief(l.kurtosis.at(k)),
-                    brief(l.inconsistency.at(k), 2), brief(l.cost, 6), brief(l.seconds / static_cast<double>(l.samples))});
+                    brief(l.inconsistency.at(k), 2), brief(l.cost, 6),
+                    brief(l.seconds / static_cast<double>(l.samples))});
   }
-  return fmt::format("{}, {} samples a level\n{}\n", report.outputs[k].name, report.levels.at(0).samples, format_columns(rows));
+  return fmt::format("{}, {} samples a level\n{}\n", report.outputs[k].name, report.levels.at(0).samples,
+                     format_columns(rows));
 }
 
 std::string rates_line(const Rates& rates) {
-  const auto rate = [](double value, double error) { return std::isnan(value) ? "unknown" : fmt::format("{:.2f} ± {:.2f}", value, error); };
-  return fmt::format("Rates: alpha {}, beta {}, gamma {}; the cost they predict: {}.\n", rate(rates.alpha, rates.alpha_error),
-                     rate(rates.beta, rates.beta_error), rate(rates.gamma, rates.gamma_error), rates.complexity);
+  const auto rate = [](double value, double error) {
+    return std::isnan(value) ? "unknown" : fmt::format("{:.2f} ± {:.2f}", value, error);
+  };
+  return fmt::format("Rates: alpha {}, beta {}, gamma {}; the cost they predict: {}.\n",
+                     rate(rates.alpha, rates.alpha_error), rate(rates.beta, rates.beta_error),
+                     rate(rates.gamma, rates.gamma_error), rates.complexity);
 }
 
 std::string reduction_line(const Reduction& reduction) {
   if (reduction.methods == "none") return "";
   const std::string drift = reduction.drift != 0 ? fmt::format(" (drift {:g})", reduction.drift) : "";
-  return fmt::format("Variance reduction: {}{}; its pilot showed a gain of {}.\n", reduction.methods, drift, brief(reduction.gain));
+  return fmt::format("Variance reduction: {}{}; its pilot showed a gain of {}.\n", reduction.methods, drift,
+                     brief(reduction.gain));
 }
 
 std::string cost_lines(const Report& report) {
   std::string text = fmt::format("Cost {}", brief(report.cost, 4));
-  if (report.command == "plan") text += fmt::format(", about {} of one core", format_duration(report.core_seconds));
+  if (report.command == "plan")
+    text += fmt::format(", about {} of one core", format_duration(report.core_seconds));
   if (report.options.method == Method::mc) return text + ".\n";
-  text += fmt::format("; plain Monte Carlo on level {} would cost {}, {} times as much.\n", report.levels.back().level, brief(report.single_level_cost, 4), brief(report.saving, 5));
+  text +=
+      fmt::format("; plain Monte Carlo on level {} would cost {}, {} times as much.\n",
+                  report.levels.back().level, brief(report.single_level_cost, 4), brief(report.saving, 5));
   if (report.command == "plan") return text;
-  return text + fmt::format("The finer levels moved {} by {:+.4g} from the mean of level {}.\n", report.outputs.at(0).name,
-                            report.outputs.at(0).correction, report.levels.at(0).level);
+  return text + fmt::format("The finer levels moved {} by {:+.4g} from the mean of level {}.\n",
+                            report.outputs.at(0).name, report.outputs.at(0).correction,
+                            report.levels.at(0).level);
 }
 
 }  // namespace
@@ -94,7 +111,8 @@ std::string format_columns(const Rows& rows, bool numbers) {
 std::string format_duration(double seconds) {
   if (seconds < 120) return fmt::format("{:.3g} s", seconds < 1 ? seconds : std::round(seconds * 10) / 10);
   if (seconds < 7200) return fmt::format("{:.0f} min", seconds / 60);
-  return seconds < 172800 ? fmt::format("{:.1f} h", seconds / 3600) : fmt::format("{:.4g} days", seconds / 86400);
+  return seconds < 172800 ? fmt::format("{:.1f} h", seconds / 3600)
+                          : fmt::format("{:.4g} days", seconds / 86400);
 }
 
 std::string format_report(const Report& report) {
@@ -102,16 +120,20 @@ std::string format_report(const Report& report) {
   if (report.levels.empty()) return text;
   if (report.command == "diagnose") {
     for (std::size_t k = 0; k < report.outputs.size(); ++k) text += convergence_table(report, k);
-    text += "dP is fine less coarse. The check is the coarse mean less the fine mean one level down, in standard errors.\n";
+    text +=
+        "dP is fine less coarse. The check is the coarse mean less the fine mean one level down, in standard "
+        "errors.\n";
     text += rates_line(report.rates);
-    if (report.warnings.empty()) text += "The levels telescope, the variance decays and the kurtosis is in hand.\n";
+    if (report.warnings.empty())
+      text += "The levels telescope, the variance decays and the kurtosis is in hand.\n";
   } else {
     text += outputs_table(report) + '\n' + levels_table(report) + '\n';
     if (report.levels.size() > 2) text += rates_line(report.rates);
     text += cost_lines(report);
   }
   text += reduction_line(report.variance_reduction);
-  return text + fmt::format("{} on {} worker{}, {:.0f}% of it sampling.\n", format_duration(report.wall_seconds), report.workers,
+  return text + fmt::format("{} on {} worker{}, {:.0f}% of it sampling.\n",
+                            format_duration(report.wall_seconds), report.workers,
                             report.workers == 1 ? "" : "s", 100 * report.efficiency);
 }
 

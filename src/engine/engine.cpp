@@ -45,7 +45,8 @@ void Engine::restore(const Record& record, bool retargeted) {
 
 Record Engine::lead(const std::function<void(const Progress&)>& observe) {
   const Settings& settings = goal_->settings;
-  const std::vector<SavedSeries> saved = restored_ ? restored_->checkpoint.series : std::vector<SavedSeries>{};
+  const std::vector<SavedSeries> saved =
+      restored_ ? restored_->checkpoint.series : std::vector<SavedSeries>{};
   link_.emplace(transport_, *crew_);
   pool_.emplace(*goal_->model, workers_, settings.unit_seconds, saved);
   scheduler_.emplace(*link_, *pool_, members_, settings.timeline, [this, observe] {
@@ -80,6 +81,8 @@ Record Engine::describe(Report report) const {
 
 bool Engine::dismiss(Seconds patience) { return dismiss_workers(transport_, patience); }
 
-void Engine::serve(const std::function<bool()>& wants_stop) { telescope::serve(transport_, *crew_, wants_stop); }
+void Engine::serve(const std::function<bool()>& wants_stop) {
+  telescope::serve(transport_, *crew_, wants_stop);
+}
 
 }  // namespace telescope

@@ -15,7 +15,8 @@ namespace {
 struct Stop {};
 
 bool same_goal(const Settings& a, const Settings& b) {
-  return a.eps == b.eps && a.named_eps == b.named_eps && a.rel_eps == b.rel_eps && a.budget == b.budget && a.max_level == b.max_level;
+  return a.eps == b.eps && a.named_eps == b.named_eps && a.rel_eps == b.rel_eps && a.budget == b.budget &&
+         a.max_level == b.max_level;
 }
 
 Report everywhere(Transport& transport, const Report& report) {
@@ -35,7 +36,8 @@ Stored open_stored(Transport& transport, const std::string& path) {
     stored.file = std::make_unique<ResultFile>(path, ResultFile::Mode::continued);
     stored.record = load_result(path);
     if (stored.record.report.command != "run") {
-      throw InputError(fmt::format("{}: holds the result of {}, and only a run can be resumed", path, stored.record.report.command));
+      throw InputError(fmt::format("{}: holds the result of {}, and only a run can be resumed", path,
+                                   stored.record.report.command));
     }
   });
   stored.record.report = everywhere(transport, stored.record.report);
@@ -63,7 +65,9 @@ Settings resumed_settings(const Settings& stored, const Settings& changes) {
 }
 
 Job::Job(Order order, Transport& transport)
-    : order_(std::move(order)), transport_(transport), engine_(*order_.model, order_.settings, order_.options.command, transport) {
+    : order_(std::move(order)),
+      transport_(transport),
+      engine_(*order_.model, order_.settings, order_.options.command, transport) {
   together(transport, [&] {
     const RunOptions& options = order_.options;
     require_in_range("checkpoint-every", options.checkpoint_every, positive);
@@ -74,11 +78,9 @@ Job::Job(Order order, Transport& transport)
     if (order_.stored) {
       const Report& earlier = order_.stored->record.report;
       const bool retargeted = !same_goal(order_.settings, earlier.options);
-      if (!retargeted && (earlier.status == "converged" || earlier.status == "unmet")) {
+      engine_.restore(order_.stored->record, retargeted);
+      if (!retargeted && (earlier.status == "converged" || earlier.status == "unmet"))
         finished_before_ = earlier;
-      } else {
-        engine_.restore(order_.stored->record, retargeted);
-      }
       file_ = std::move(order_.stored->file);
     } else if (options.out) {
       file_ = std::make_unique<ResultFile>(*options.out, options.overwrite ? Mode::replacing : Mode::fresh);
@@ -119,7 +121,8 @@ Report Job::lead(const Observer& observe) {
 
   try {
     return save(engine_.lead([&](const Progress& progress) {
-      const bool out_of_time = options.time_limit && clock_.seconds() + 2 * save_seconds_ + 0.05 >= *options.time_limit;
+      const bool out_of_time =
+          options.time_limit && clock_.seconds() + 2 * save_seconds_ + 0.05 >= *options.time_limit;
       if (observe(progress) || progress.asked_to_stop || out_of_time) throw Stop();
       if (!checkpoints || progress.seconds < next_save) return;
       save(engine_.snapshot("running"));

@@ -24,8 +24,12 @@ Report carry_out(const Model& model, const Settings& settings, const RunOptions&
 
 }  // namespace
 
-Report run(const Model& model, const Settings& settings, const RunOptions& options) { return carry_out(model, settings, options, false); }
+Report run(const Model& model, const Settings& settings, const RunOptions& options) {
+  return carry_out(model, settings, options, false);
+}
 
-Report resume(const Model& model, const Settings& changes, const RunOptions& options) { return carry_out(model, changes, options, true); }
+Report resume(const Model& model, const Settings& changes, const RunOptions& options) {
+  return carry_out(model, changes, options, true);
+}
 
 }  // namespace telescope

@@ -13,22 +13,28 @@ namespace telescope {
 namespace {
 
 [[noreturn]] void refuse(const std::string& how) {
-  throw InputError(fmt::format("the model has changed since this run was saved ({}), so its samples cannot be mixed "
-                               "with new ones; start a new run", how));
+  throw InputError(
+      fmt::format("the model has changed since this run was saved ({}), so its samples cannot be mixed "
+                  "with new ones; start a new run",
+                  how));
 }
 
 // To within rounding, since a user's solver need not repeat its last bits.
 bool agree(const Moments& a, const Moments& b) {
   const double scale = std::abs(a.mean) + std::sqrt(a.variance());
-  return std::abs(a.mean - b.mean) + std::abs(std::sqrt(a.variance()) - std::sqrt(b.variance())) <= 1e-9 * scale;
+  return std::abs(a.mean - b.mean) + std::abs(std::sqrt(a.variance()) - std::sqrt(b.variance())) <=
+         1e-9 * scale;
 }
 
 void require_same_samples(const Model& model, const Record& record, const SavedSeries& saved) {
   const Reply reply = compute(model, record.report.seed,
-                              {0, saved.series, 0, saved.witness.samples(), saved.leaf, false, to_tuning(record.report.variance_reduction)});
+                              {0, saved.series, 0, saved.witness.samples(), saved.leaf, false,
+                               to_tuning(record.report.variance_reduction)});
   if (!reply.failure.empty()) throw ModelError(reply.failure);
   const Statistics& now = reply.nodes.empty() ? reply.remainder : reply.nodes.front().statistics;
-  const auto same = [](const OutputMoments& a, const OutputMoments& b) { return agree(a.fine, b.fine) && agree(a.coarse, b.coarse); };
+  const auto same = [](const OutputMoments& a, const OutputMoments& b) {
+    return agree(a.fine, b.fine) && agree(a.coarse, b.coarse);
+  };
   if (!std::ranges::equal(saved.witness.outputs, now.outputs, same)) {
     refuse(fmt::format("its first samples on level {} differ", saved.series.term.level));
   }
@@ -40,7 +46,8 @@ void require_same_outputs(const Model& model, const Report& report) {
   const ModelTraits traits = model.traits();
   const Reduction& reduction = report.variance_reduction;
   const std::size_t coefficients = traits.outputs.size() * ProbeLayout(traits).features;
-  if ((!report.outputs.empty() && !std::ranges::equal(traits.outputs, report.outputs, {}, &Output::name, &OutputResult::name)) ||
+  if ((!report.outputs.empty() &&
+       !std::ranges::equal(traits.outputs, report.outputs, {}, &Output::name, &OutputResult::name)) ||
       (!reduction.coefficients.empty() && reduction.coefficients.size() != coefficients)) {
     refuse("it has other outputs or controls");
   }
@@ -55,7 +62,8 @@ void require_same_model(const Model& model, const Record& record) {
   int witnesses = 0;
   for (const SavedSeries& saved : all) {
     const Term term = saved.series.term;
-    if (term.level < traits.first_level || term.level > traits.last_level || tuned.cost(term) != saved.cost || leaf_size(tuned, term) != saved.leaf) {
+    if (term.level < traits.first_level || term.level > traits.last_level || tuned.cost(term) != saved.cost ||
+        leaf_size(tuned, term) != saved.leaf) {
       refuse(fmt::format("it declares level {} differently", term.level));
     }
     if (saved.witness.samples() > 0 && witnesses++ < 3) require_same_samples(model, record, saved);

@@ -25,38 +25,44 @@ class Subject {
     for (int level = goal_.first + 1; level <= evidence_.top(); ++level) {
       const double size = std::abs(inconsistency(evidence_, level, output_));
       if (!(size >= from) || (size >= below && below < infinity)) continue;
-      return add(found, "inconsistent-levels",
-                 fmt::format("the coarse mean on level {} is {:.6g} and the fine mean on level {} is {:.6g}, {:.1f} "
-                             "standard errors apart, so the levels {} not telescope. Give the coarse value exactly "
-                             "the law of the fine value one level down",
-                             level, evidence_.fullest(Term::correction(level), output_).coarse.mean, level - 1,
-                             evidence_.fine(level - 1, output_).mean, size,
-                             size >= certain_inconsistency ? "do" : "may"));
+      return add(
+          found, "inconsistent-levels",
+          fmt::format("the coarse mean on level {} is {:.6g} and the fine mean on level {} is {:.6g}, {:.1f} "
+                      "standard errors apart, so the levels {} not telescope. Give the coarse value exactly "
+                      "the law of the fine value one level down",
+                      level, evidence_.fullest(Term::correction(level), output_).coarse.mean, level - 1,
+                      evidence_.fine(level - 1, output_).mean, size,
+                      size >= certain_inconsistency ? "do" : "may"));
     }
   }
 
   [[nodiscard]] bool never_varied() const {
-    const auto constant = [&](Term term) { return moments(term).m2 == 0 && evidence_.variance(term, output_) == 0; };
+    const auto constant = [&](Term term) {
+      return moments(term).m2 == 0 && evidence_.variance(term, output_) == 0;
+    };
     const auto terms = levels_.terms();
-    return std::ranges::all_of(terms, constant) && !std::ranges::all_of(terms, [&](Term t) { return declared(t); });
+    return std::ranges::all_of(terms, constant) &&
+           !std::ranges::all_of(terms, [&](Term t) { return declared(t); });
   }
 
   void no_variation(const char* advice, std::vector<Warning>& found) const {
     if (!never_varied()) return;
     const Moments& base = moments(Term::alone(levels_.base));
     add(found, "no-variation",
-        fmt::format("it was {} in all {} samples, so its error is unknown: it may be constant, or depend on a "
-                    "rare event. {}",
-                    base.mean, base.count, advice));
+        fmt::format(
+            "it was {} in all {} samples, so its error is unknown: it may be constant, or depend on a "
+            "rare event. {}",
+            base.mean, base.count, advice));
   }
 
   void near_zero(std::vector<Warning>& found) const {
     const auto [value, std_error] = evidence_.estimate(levels_, output_);
     if (std::abs(value) >= 3 * std_error || evidence_.cost_spent() < 8 * goal_.pilot_cost_limit) return;
     add(found, "estimate-near-zero",
-        fmt::format("{:.3g} ± {:.3g} cannot be told from zero, so a relative error is out of reach. Use --eps, or "
-                    "raise --pilot-limit",
-                    value, std_error));
+        fmt::format(
+            "{:.3g} ± {:.3g} cannot be told from zero, so a relative error is out of reach. Use --eps, or "
+            "raise --pilot-limit",
+            value, std_error));
   }
 
   void weak_coupling(std::vector<Warning>& found) const {
@@ -69,37 +75,50 @@ class Subject {
                            last.value.variance() > 1.5 * last.coarse.variance();
     if (!flat && !unrelated) return;
     add(found, "weak-coupling",
-        fmt::format("the corrections' variance does not decay ({:.3g} on level {}, where the value's own is {:.3g}), "
-                    "so the levels save little. Drive the fine and coarse values with the same random numbers",
-                    last.value.variance(), top, last.fine.variance()));
+        fmt::format(
+            "the corrections' variance does not decay ({:.3g} on level {}, where the value's own is {:.3g}), "
+            "so the levels save little. Drive the fine and coarse values with the same random numbers",
+            last.value.variance(), top, last.fine.variance()));
   }
 
   void identical_levels(std::vector<Warning>& found) const {
-    const auto levels = levels_where([&](Term term) { return term.coupled() && identical(term.level); });
+    const auto levels = levels_where([&](Term term) {
+      const bool merely_rare = implied_variance(evidence_, term, output_) &&
+                               moments(term).count < goal_.most_pilot_samples(term) &&
+                               !goal_.settings.samples;
+      return term.coupled() && identical(term.level) && !merely_rare;
+    });
     if (levels.empty() || never_varied()) return;
     add(found, "identical-levels",
-        fmt::format("the fine and coarse values never differed on {}, so no bias could be seen there. Check that "
-                    "the model uses the level; if it is exact, say so with top_is_exact",
-                    levels));
+        fmt::format(
+            "the fine and coarse values never differed on {}, so no bias could be seen there. Check that "
+            "the model uses the level; if it is exact, say so with top_is_exact",
+            levels));
   }
 
   void high_kurtosis(std::vector<Warning>& found) const {
     const auto levels = levels_where([&](Term term) {
-      return moments(term).m2 > 0 && !settled(evidence_.fullest(term, output_).value) && !identical(term.level) &&
+      return moments(term).m2 > 0 && !settled(evidence_.fullest(term, output_).value) &&
+             !identical(term.level) &&
              !negligible(evidence_, term, output_, 2 * evidence_.estimate(levels_, output_).std_error) &&
-             (matters(term) || moments(term).count >= goal_.most_pilot_samples(term) || goal_.settings.samples);
+             (matters(term) || moments(term).count >= goal_.most_pilot_samples(term) ||
+              goal_.settings.samples);
     });
     const double finest = moments(levels_.terms().back()).kurtosis();
-    if (levels.empty() && goal_.settings.samples && finest > 100 && std::isfinite(finest) && !identical(levels_.finest)) {
+    if (levels.empty() && goal_.settings.samples && finest > 100 && std::isfinite(finest) &&
+        !identical(levels_.finest)) {
       add(found, "high-kurtosis",
-          fmt::format("the kurtosis is {:.0f} on level {}, so a run needs thousands of samples on each fine level to "
-                      "trust its variance. Smooth the output if you can", finest, levels_.finest));
+          fmt::format(
+              "the kurtosis is {:.0f} on level {}, so a run needs thousands of samples on each fine level to "
+              "trust its variance. Smooth the output if you can",
+              finest, levels_.finest));
     }
     if (levels.empty()) return;
     add(found, "high-kurtosis",
-        fmt::format("a few rare samples carry the variance on {} (fewer than 5 samples for each unit of kurtosis), "
-                    "so the standard error is itself uncertain. Smooth the output, or raise {}",
-                    levels, goal_.settings.samples ? "--samples" : "--pilot-limit"));
+        fmt::format(
+            "a few rare samples carry the variance on {} (fewer than 5 samples for each unit of kurtosis), "
+            "so the standard error is itself uncertain. Smooth the output, or raise {}",
+            levels, goal_.settings.samples ? "--samples" : "--pilot-limit"));
   }
 
   // Cochran's rule for a normal mean, N ≥ 25 skewness², applied to the term's share of the whole error.
@@ -119,7 +138,9 @@ class Subject {
 
  private:
   [[nodiscard]] const Moments& moments(Term term) const { return evidence_.latest(term, output_).value; }
-  [[nodiscard]] bool declared(Term term) const { return goal_.model->known_variance(term, output_).has_value(); }
+  [[nodiscard]] bool declared(Term term) const {
+    return goal_.model->known_variance(term, output_).has_value();
+  }
 
   [[nodiscard]] double variance_share(Term term) const {
     return evidence_.variance(term, output_) / static_cast<double>(moments(term).count) /
@@ -135,7 +156,8 @@ class Subject {
   }
 
   static std::string name_levels(const std::vector<int>& levels) {
-    return levels.empty() ? "" : fmt::format("level{} {}", levels.size() > 1 ? "s" : "", fmt::join(levels, ", "));
+    return levels.empty() ? ""
+                          : fmt::format("level{} {}", levels.size() > 1 ? "s" : "", fmt::join(levels, ", "));
   }
 
   template <class Test>
@@ -200,9 +222,10 @@ std::vector<Warning> cost_findings(const Evidence& evidence, Levels levels) {
   const auto [cheap, dear] = std::ranges::minmax(timed, {}, pace);
   if (pace(dear) < 4 * pace(cheap)) return {};
   return {{"cost-mismatch",
-           fmt::format("a unit of declared cost takes {:.0f} times as long on level {} as on level {}, which wastes "
-                       "time but not accuracy. Correct the declared costs, or use --cost measured.",
-                       pace(dear) / pace(cheap), dear.level, cheap.level)}};
+           fmt::format(
+               "a unit of declared cost takes {:.0f} times as long on level {} as on level {}, which wastes "
+               "time but not accuracy. Correct the declared costs, or use --cost measured.",
+               pace(dear) / pace(cheap), dear.level, cheap.level)}};
 }
 
 }  // namespace telescope

@@ -17,7 +17,8 @@ struct Quadratic {
       : gg(layout.features, layout.features), gy(layout.features) {
     const auto moments = [&](std::size_t at) { return statistics.outputs[at].value; };
     const auto covariance = [&](std::size_t item, std::size_t j) {
-      return moments(layout.product(item, j)).mean - moments(layout.value(item)).mean * moments(layout.value(j)).mean;
+      return moments(layout.product(item, j)).mean -
+             moments(layout.value(item)).mean * moments(layout.value(j)).mean;
     };
     const std::size_t y = layout.features + output;
     yy = moments(layout.value(y)).variance();
@@ -27,7 +28,9 @@ struct Quadratic {
     }
   }
 
-  double operator()(const VectorXd& c) const { return std::max(yy - 2 * c.dot(gy) + c.dot(gg * c), 1e-8 * yy); }
+  double operator()(const VectorXd& c) const {
+    return std::max(yy - 2 * c.dot(gy) + c.dot(gg * c), 1e-8 * yy);
+  }
 
   MatrixXd gg;
   VectorXd gy;
@@ -36,7 +39,8 @@ struct Quadratic {
 
 }  // namespace
 
-ControlFit fit_controls(const ProbeLayout& layout, const std::vector<Probe>& probes, const Probe& unpaired, std::size_t output) {
+ControlFit fit_controls(const ProbeLayout& layout, const std::vector<Probe>& probes, const Probe& unpaired,
+                        std::size_t output) {
   const auto size = static_cast<Index>(layout.features);
   std::vector<Quadratic> variances;
   variances.reserve(probes.size());
@@ -48,8 +52,9 @@ ControlFit fit_controls(const ProbeLayout& layout, const std::vector<Probe>& pro
   for (Index j = 0; j < size; ++j) {
     const Moments& feature = probes.front().statistics.outputs[layout.value(j)].value;
     const double deviation = std::sqrt(feature.variance());
-    const bool sound = static_cast<double>(feature.count) >= 10 * feature.kurtosis() && std::abs(feature.mean) < deviation &&
-                       feature.variance() > 1e-12 * unpaired.statistics.outputs[layout.value(j)].value.variance();
+    const bool sound =
+        static_cast<double>(feature.count) >= 10 * feature.kurtosis() && std::abs(feature.mean) < deviation &&
+        feature.variance() > 1e-12 * unpaired.statistics.outputs[layout.value(j)].value.variance();
     usable(j) = sound ? 1 / deviation : 0;
   }
 

@@ -21,7 +21,8 @@ struct ControlFit {
 
 /// The one set of coefficients that makes an output's work least over all the probed terms. `unpaired`
 /// is the first of those terms without antithetic pairs.
-ControlFit fit_controls(const ProbeLayout& layout, const std::vector<Probe>& probes, const Probe& unpaired, std::size_t output);
+ControlFit fit_controls(const ProbeLayout& layout, const std::vector<Probe>& probes, const Probe& unpaired,
+                        std::size_t output);
 
 /// No reduction may take away more than all but this fraction of a standard deviation. A payoff can look
 /// exactly linear until a rare event; what is left keeps the run long enough to meet it.

@@ -22,11 +22,13 @@ constexpr double pilot_share = 0.05;
 Estimator::Estimator(const Goal& goal, Command command, Sampler& sampler)
     : goal_(goal), model_(*goal.model), command_(command), sampler_(sampler), evidence_(goal_, sampler) {
   const int above_first = command == Command::diagnose ? 5 : 2;
-  at_.levels = {goal_.first, goal_.finest_is_fixed ? goal_.last : std::min(goal_.first + above_first, goal_.last)};
+  at_.levels = {goal_.first,
+                goal_.finest_is_fixed ? goal_.last : std::min(goal_.first + above_first, goal_.last)};
   at_.pilot_level_cost = goal_.pilot_cost;
 }
 
-void Estimator::restore(const Bookmark& bookmark, std::vector<Request> asked, const Report& earlier, bool retargeted) {
+void Estimator::restore(const Bookmark& bookmark, std::vector<Request> asked, const Report& earlier,
+                        bool retargeted) {
   if (bookmark.phase == Phase::tuning) return;
   at_ = bookmark;
   asked_before_ = std::move(asked);
@@ -56,7 +58,8 @@ Report Estimator::finish() {
   }
   if (at_.phase == Phase::pilot) {
     const std::optional<Plan> plan = pilot();
-    if (plan && command_ == Command::plan) return complete(summarise_plan(goal_, evidence_, at_.levels, *plan));
+    if (plan && command_ == Command::plan)
+      return complete(summarise_plan(goal_, evidence_, at_.levels, *plan));
     if (plan) produce(*plan);
   }
   if (at_.phase == Phase::adaptive) adapt();
@@ -78,16 +81,19 @@ Report Estimator::complete(Report report) const {
 // Without corrections in the sum itself, only a pilot can show the bias.
 bool Estimator::needs_pilot() const {
   const Settings& settings = goal_.settings;
-  return command_ == Command::plan || settings.plan == PlanKind::frozen || settings.method == Method::mc || settings.coarsest > goal_.first;
+  return command_ == Command::plan || settings.plan == PlanKind::frozen || settings.method == Method::mc ||
+         settings.coarsest > goal_.first;
 }
 
 void Estimator::check_budget() const {
   double least = evidence_.cost_spent();
   for (const Term term : at_.levels.terms()) {
-    least += (needs_pilot() ? 2 : 1) * static_cast<double>(goal_.first_samples(term)) * goal_.model->cost(term);
+    least +=
+        (needs_pilot() ? 2 : 1) * static_cast<double>(goal_.first_samples(term)) * goal_.model->cost(term);
   }
   if (least <= goal_.budget) return;
-  throw InputError(fmt::format("--budget {}: the first samples alone cost {}; raise it, or lower --min-samples", goal_.budget, least));
+  throw InputError(fmt::format(
+      "--budget {}: the first samples alone cost {}; raise it, or lower --min-samples", goal_.budget, least));
 }
 
 void Estimator::apply_reduction() {
@@ -126,23 +132,27 @@ void Estimator::close_round(Purpose purpose) {
   reportable_ = at_.levels;
   if (purpose != Purpose::production) return;
   const auto [value, std_error] = evidence_.estimate(at_.levels, 0);
-  history_.push_back({evidence_.cost_spent(), value, std_error, Outlook(goal_, evidence_, 0).bias(at_.levels.finest)});
+  history_.push_back(
+      {evidence_.cost_spent(), value, std_error, Outlook(goal_, evidence_, 0).bias(at_.levels.finest)});
 }
 
-/// Starts new terms, and doubles each until its variance can be trusted or its limit is reached. Returns false
-/// where the samples show that going on is pointless.
+/// Starts new terms, and doubles each until its variance can be trusted or its limit is reached. Returns
+/// false where the samples show that going on is pointless.
 bool Estimator::settle(Purpose purpose) {
   take(purpose, [&](Term term) { return goal_.first_samples(term); });
-  if (purpose == Purpose::production && expected_.samples.empty()) expected_ = Planner(goal_, evidence_, at_.levels).first_guess();
+  if (purpose == Purpose::production && expected_.samples.empty())
+    expected_ = Planner(goal_, evidence_, at_.levels).first_guess();
   double reserved = 0;
   const auto doubled = [&](Term term) -> std::uint64_t {
     const bool enough = std::ranges::all_of(goal_.targets, [&](const Target& target) {
       const auto [value, std_error] = evidence_.estimate(at_.levels, target.output);
-      return trusted(goal_, evidence_, term, target.output, goal_.has_error_target ? wanted_error(target, value) : std_error);
+      return trusted(goal_, evidence_, term, target.output,
+                     goal_.has_error_target ? wanted_error(target, value) : std_error);
     });
     const std::uint64_t taken = evidence_.samples({purpose, term});
     const double cost = static_cast<double>(taken) * evidence_.counted_cost(term);
-    const double room = goal_.budget * (purpose == Purpose::pilot ? 0.5 : 1) - evidence_.cost_spent() - reserved;
+    const double room =
+        goal_.budget * (purpose == Purpose::pilot ? 0.5 : 1) - evidence_.cost_spent() - reserved;
     if (enough || cost > room) return 0;
     reserved += cost;
     return std::min(2 * taken, goal_.most_pilot_samples(term));
@@ -170,7 +180,9 @@ std::optional<Plan> Estimator::pilot() {
     }
     if (!may_grow) return plan;
     at_.pilot_level_cost = std::min(4 * at_.pilot_level_cost, allowance);
-    take(Purpose::pilot, [&](Term term) { return static_cast<std::uint64_t>(at_.pilot_level_cost / evidence_.counted_cost(term)); });
+    take(Purpose::pilot, [&](Term term) {
+      return static_cast<std::uint64_t>(at_.pilot_level_cost / evidence_.counted_cost(term));
+    });
   }
   return std::nullopt;
 }
@@ -212,7 +224,9 @@ void Estimator::adapt() {
 bool Estimator::take_stage(const Plan& plan) {
   const double done = plan.cost - plan.cost_left;
   const double progress = done / plan.cost;
-  const double share = progress < 0.15 ? std::min(0.2, 16 * done / plan.cost_left) : progress < 0.55 ? 0.5 : 1;
+  const double share = progress < 0.15   ? std::min(0.2, 16 * done / plan.cost_left)
+                       : progress < 0.55 ? 0.5
+                                         : 1;
   return take(Purpose::production, [&](Term term) {
     const std::uint64_t taken = evidence_.samples({Purpose::production, term});
     const auto left = static_cast<double>(std::max(plan.samples_of(term), taken) - taken);

@@ -11,7 +11,9 @@
 namespace telescope {
 
 /// A variance is trusted once there are five samples for each unit of kurtosis.
-inline bool settled(const Moments& moments) { return static_cast<double>(moments.count) >= 5 * moments.kurtosis(); }
+inline bool settled(const Moments& moments) {
+  return static_cast<double>(moments.count) >= 5 * moments.kurtosis();
+}
 
 struct Estimate {
   double value = 0, std_error = 0;

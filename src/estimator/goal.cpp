@@ -28,14 +28,18 @@ void check_model(const Model& model, const ModelTraits& traits) {
   };
   std::set<std::string> names;
   for (const Output& output : traits.outputs) names.insert(output.name);
-  require(!names.empty() && names.size() == traits.outputs.size(), "one or more outputs, with distinct names");
-  require(0 <= traits.first_level && traits.first_level <= traits.last_level && traits.last_level <= highest_level,
+  require(!names.empty() && names.size() == traits.outputs.size(),
+          "one or more outputs, with distinct names");
+  require(0 <= traits.first_level && traits.first_level <= traits.last_level &&
+              traits.last_level <= highest_level,
           "0 <= first_level <= last_level <= 62");
-  require(std::has_single_bit(traits.pace.leaf) && traits.pace.batch > 0, "a leaf size that is a power of two");
+  require(std::has_single_bit(traits.pace.leaf) && traits.pace.batch > 0,
+          "a leaf size that is a power of two");
   require(traits.weak_order > 0, "a positive weak order");
   for (const Term term : Levels{traits.first_level, traits.last_level}.terms()) {
     for (const double cost : {model.cost(term), model.cost(Term::alone(term.level))}) {
-      require(cost > 0 && std::isfinite(cost), fmt::format("a positive cost on level {}, not {}", term.level, cost));
+      require(cost > 0 && std::isfinite(cost),
+              fmt::format("a positive cost on level {}, not {}", term.level, cost));
     }
   }
 }
@@ -43,7 +47,8 @@ void check_model(const Model& model, const ModelTraits& traits) {
 void check_settings(const Settings& settings, const ModelTraits& traits) {
   const Range counts{2, static_cast<double>(sample_limit)};
   check("eps", settings.eps, positive);
-  for (const NamedTarget& named : settings.named_eps) require_in_range("eps " + named.output, named.eps, positive);
+  for (const NamedTarget& named : settings.named_eps)
+    require_in_range("eps " + named.output, named.eps, positive);
   check("rel-eps", settings.rel_eps, positive);
   check("budget", settings.budget, positive);
   check("safety", settings.safety, {.low = 1});
@@ -54,7 +59,8 @@ void check_settings(const Settings& settings, const ModelTraits& traits) {
   require_in_range("min-samples", static_cast<double>(settings.min_samples), counts);
   check("threads", settings.threads, {1, most_threads});
   if (!traits.thread_safe && settings.threads > 1) {
-    throw InputError(fmt::format("--threads {}: this model runs on one thread a rank; use more ranks", *settings.threads));
+    throw InputError(
+        fmt::format("--threads {}: this model runs on one thread a rank; use more ranks", *settings.threads));
   }
   require_in_range("unit-seconds", settings.unit_seconds, positive);
 
@@ -62,7 +68,8 @@ void check_settings(const Settings& settings, const ModelTraits& traits) {
   check("coarsest", settings.coarsest, levels);
   check("finest", settings.finest, levels);
   check("max-level", settings.max_level, {.low = levels.low});
-  const auto in_order = [](const char* low_name, std::optional<int> low, const char* high_name, std::optional<int> high) {
+  const auto in_order = [](const char* low_name, std::optional<int> low, const char* high_name,
+                           std::optional<int> high) {
     if (!low || !high || *low <= *high) return;
     throw InputError(fmt::format("--{} {} is above --{} {}", low_name, *low, high_name, *high));
   };
@@ -81,11 +88,13 @@ std::vector<Target> find_targets(const Settings& settings, const std::vector<Out
     }
   }
   for (const auto& [name, eps] : settings.named_eps) {
-    const auto output = static_cast<std::size_t>(std::ranges::find(outputs, name, &Output::name) - outputs.begin());
+    const auto output =
+        static_cast<std::size_t>(std::ranges::find(outputs, name, &Output::name) - outputs.begin());
     if (output == outputs.size()) {
       std::vector<std::string> names;
       for (const Output& known : outputs) names.push_back(known.name);
-      throw InputError(fmt::format("--eps {}={}: the model's outputs are {}", name, eps, fmt::join(names, ", ")));
+      throw InputError(
+          fmt::format("--eps {}={}: the model's outputs are {}", name, eps, fmt::join(names, ", ")));
     }
     std::erase_if(targets, [&](const Target& target) { return target.output == output; });
     targets.push_back({output, eps});
@@ -95,7 +104,9 @@ std::vector<Target> find_targets(const Settings& settings, const std::vector<Out
 }
 
 ReductionChoice find_reduction(const std::vector<std::string>& words, const ModelTraits& traits) {
-  const auto refuse = [&](const char* cause) { throw InputError(fmt::format("--variance-reduction {}: {}", fmt::join(words, ","), cause)); };
+  const auto refuse = [&](const char* cause) {
+    throw InputError(fmt::format("--variance-reduction {}: {}", fmt::join(words, ","), cause));
+  };
   const bool offered = traits.driven || traits.controls > 0;
   ReductionChoice choice;
   for (const std::string& word : words) {
@@ -118,7 +129,8 @@ ReductionChoice find_reduction(const std::vector<std::string>& words, const Mode
 }
 
 std::uint64_t samples_for(double cost, double cost_each, double at_least) {
-  return static_cast<std::uint64_t>(std::min(std::max(cost / cost_each, at_least), static_cast<double>(sample_limit)));
+  return static_cast<std::uint64_t>(
+      std::min(std::max(cost / cost_each, at_least), static_cast<double>(sample_limit)));
 }
 
 }  // namespace
@@ -134,7 +146,8 @@ Goal::Goal(const Model& model, const Settings& settings, Command command)
   check_model(model, traits);
   check_settings(settings, traits);
   targets = find_targets(settings, traits.outputs);
-  if (settings.variance_reduction.empty()) this->settings.variance_reduction = {command == Command::diagnose ? "none" : "auto"};
+  if (settings.variance_reduction.empty())
+    this->settings.variance_reduction = {command == Command::diagnose ? "none" : "auto"};
   reduction = find_reduction(this->settings.variance_reduction, traits);
   has_error_target = settings.eps || settings.rel_eps || !settings.named_eps.empty();
   budget = settings.budget.value_or(infinity);
@@ -170,7 +183,8 @@ std::uint64_t Goal::most_pilot_samples(Term term) const {
 }
 
 bool Goal::variance_is_known(Term term) const {
-  return std::ranges::all_of(targets, [&](const Target& t) { return model->known_variance(term, t.output).has_value(); });
+  return std::ranges::all_of(
+      targets, [&](const Target& t) { return model->known_variance(term, t.output).has_value(); });
 }
 
 std::optional<double> Goal::stated_bias(int level, std::size_t output) const {
@@ -179,7 +193,10 @@ std::optional<double> Goal::stated_bias(int level, std::size_t output) const {
 }
 
 int Goal::corrections_needed() const {
-  return std::ranges::all_of(targets, [&](const Target& t) { return stated_bias(last, t.output).has_value(); }) ? 0 : 2;
+  return std::ranges::all_of(targets,
+                             [&](const Target& t) { return stated_bias(last, t.output).has_value(); })
+             ? 0
+             : 2;
 }
 
 }  // namespace telescope

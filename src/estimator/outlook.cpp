@@ -21,9 +21,21 @@ Outlook::Outlook(const Goal& goal, const Evidence& evidence, std::size_t output)
     : goal_(&goal),
       evidence_(&evidence),
       output_(output),
-      alpha_(clamp_rate(fit_alpha(evidence, output).value, goal.traits.weak_order)),
+      frozen_(goal.settings.plan == PlanKind::frozen),
       beta_(clamp_rate(fit_beta(evidence, output).value, 2)),
-      top_size_(top_correction_size()) {}
+      likely_(decay(0)),
+      cautious_(frozen_ ? decay(1) : likely_) {}
+
+Outlook::Decay Outlook::decay(double errors_below_fit) const {
+  const Slope fit = fit_alpha(*evidence_, output_);
+  const double alpha = clamp_rate(
+      std::min(fit.value, goal_->traits.weak_order) - errors_below_fit * fit.error, goal_->traits.weak_order);
+  return {alpha, top_correction_size(alpha)};
+}
+
+double Outlook::Decay::sum_after(int levels_past_top) const {
+  return top_size * std::exp2(-alpha * levels_past_top) / (std::exp2(alpha) - 1);
+}
 
 const Moments& Outlook::correction(int level) const {
   return evidence_->fullest(Term::correction(level), output_).value;
@@ -32,18 +44,20 @@ const Moments& Outlook::correction(int level) const {
 // |E[P_top − P_(top−1)]|, as the largest that any of the last three corrections implies: one may vanish by a
 // change of sign. Each counts as what the levels below it predict, moved into its own confidence interval.
 // Raw means would add level after level wherever noise is as large as the bias.
-double Outlook::top_correction_size() const {
+double Outlook::top_correction_size(double alpha) const {
   const int top = evidence_->top();
   if (top == goal_->first) return unknown;
-  const double decay = std::exp2(-alpha_);
+  const double ratio = std::exp2(-alpha);
   double size = std::abs(correction(goal_->first + 1).mean);
   double one_below = 0;
   double two_below = 0;
   for (int level = goal_->first + 2; level <= top; ++level) {
-    two_below = one_below * decay;
-    one_below = size * decay;
+    two_below = one_below * ratio;
+    one_below = size * ratio;
     const double seen = std::abs(correction(level).mean);
-    const double variance = std::max(correction(level).variance(), implied_variance(*evidence_, Term::correction(level), output_).value_or(0));
+    const double variance =
+        std::max(correction(level).variance(),
+                 implied_variance(*evidence_, Term::correction(level), output_).value_or(0));
     const double noise = 1.5 * std::sqrt(variance / static_cast<double>(correction(level).count));
     size = std::clamp(std::max(one_below, two_below), seen - noise, seen + noise);
   }
@@ -52,7 +66,12 @@ double Outlook::top_correction_size() const {
 
 double Outlook::bias(int level) const {
   if (const auto stated = goal_->stated_bias(level, output_)) return *stated;
-  return top_size_ * std::exp2(-alpha_ * (level - evidence_->top())) / (std::exp2(alpha_) - 1);
+  return likely_.sum_after(level - evidence_->top());
+}
+
+double Outlook::planning_bias(int level) const {
+  const bool can_be_lowered = level < goal_->last && !goal_->stated_bias(level, output_);
+  return can_be_lowered ? goal_->safety * cautious_.sum_after(level - evidence_->top()) : bias(level);
 }
 
 bool Outlook::still_growing() const {
@@ -75,14 +94,18 @@ double Outlook::fine_variance(int level) const {
     if (!std::isfinite(fine.kurtosis())) continue;
     const double least = std::max(std::sqrt(variance) - std::sqrt(correction(above).variance()), 0.0);
     const double slack = 1 + 2 * variance_error(fine);
-    variance = std::max(std::clamp(variance, fine.variance() / slack, fine.variance() * slack), least * least);
+    variance =
+        std::max(std::clamp(variance, fine.variance() / slack, fine.variance() * slack), least * least);
   }
   return variance;
 }
 
 double Outlook::variance(Term term) const {
   if (goal_->model->known_variance(term, output_) || evidence_->latest(term, output_).value.count > 0) {
-    return evidence_->variance(term, output_);
+    const double seen = evidence_->variance(term, output_);
+    return seen > 0 || goal_->model->known_variance(term, output_)
+               ? seen
+               : implied_variance(*evidence_, term, output_).value_or(0);
   }
   const int top = evidence_->top();
   if (!term.coupled() || top == goal_->first) return fine_variance(term.level);
@@ -92,7 +115,13 @@ double Outlook::variance(Term term) const {
 double Outlook::planning_variance(Term term) const {
   if (const auto known = goal_->model->known_variance(term, output_)) return *known;
   const Moments& moments = evidence_->latest(term, output_).value;
-  if (moments.count == 0 || settled(moments)) return goal_->safety * variance(term);
+  if (moments.count == 0 || settled(moments)) {
+    // A frozen plan gets no second chance, so its margin is at least four errors of the pilot's variance.
+    const Moments& source =
+        moments.count > 0 || term.coupled() ? moments : evidence_->fine(term.level, output_);
+    return variance(term) *
+           std::max(goal_->safety, frozen_ && settled(source) ? 1 + 4 * variance_error(source) : 1);
+  }
   if (const auto implied = implied_variance(*evidence_, term, output_)) return goal_->safety * *implied;
 
   // A few rare values carry this variance, or none was seen yet. Sample on until that is no longer so, or

@@ -18,19 +18,31 @@ class Outlook {
   [[nodiscard]] double variance(Term term) const;
   /// The bias of a sum that ends on `level`, at or above the evidence's top. NaN with no correction to go by.
   [[nodiscard]] double bias(int level) const;
+  /// An estimated one raised by the safety factor, and for a frozen plan by the doubt about α.
+  [[nodiscard]] double planning_bias(int level) const;
 
   /// The top correction is clearly larger than those below it, so they say nothing about the rest.
   [[nodiscard]] bool still_growing() const;
 
  private:
+  /// The corrections past the top, as a geometric series.
+  struct Decay {
+    double alpha, top_size;
+
+    [[nodiscard]] double sum_after(int levels_past_top) const;
+  };
+
+  [[nodiscard]] Decay decay(double errors_below_fit) const;
   [[nodiscard]] const Moments& correction(int level) const;
   [[nodiscard]] double fine_variance(int level) const;
-  [[nodiscard]] double top_correction_size() const;
+  [[nodiscard]] double top_correction_size(double alpha) const;
 
   const Goal* goal_;
   const Evidence* evidence_;
   std::size_t output_;
-  double alpha_, beta_, top_size_;
+  bool frozen_;
+  double beta_;
+  Decay likely_, cautious_;
 };
 
 }  // namespace telescope

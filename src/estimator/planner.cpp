@@ -26,14 +26,18 @@ double square(double x) { return x * x; }
 std::uint64_t Plan::samples_of(Term term) const {
   const std::vector<Term> terms = levels.terms();
   const auto at = static_cast<std::size_t>(std::ranges::find(terms, term) - terms.begin());
-  return at < samples.size() ? static_cast<std::uint64_t>(std::fmin(samples[at], static_cast<double>(sample_limit))) : 0;
+  return at < samples.size()
+             ? static_cast<std::uint64_t>(std::fmin(samples[at], static_cast<double>(sample_limit)))
+             : 0;
 }
 
 double wanted_error(const Target& target, double estimate) {
   return std::isinf(target.rel_eps) ? target.eps : std::min(target.eps, target.rel_eps * std::abs(estimate));
 }
 
-double variance_budget(double eps, double bias) { return bias < 0.99 * eps ? square(eps) - square(bias) : square(eps) / 2; }
+double variance_budget(double eps, double bias) {
+  return bias < 0.99 * eps ? square(eps) - square(bias) : square(eps) / 2;
+}
 
 Planner::Planner(const Goal& goal, const Evidence& evidence, Levels current)
     : goal_(goal), evidence_(evidence), current_(current) {
@@ -60,13 +64,14 @@ std::vector<Levels> Planner::candidates(int finest) const {
 bool Planner::may_end_on(int finest) const {
   if (finest == goal_.last) return true;
   if (goal_.finest_is_fixed || finest < goal_.settings.coarsest.value_or(0)) return false;
-  return finest > evidence_.top() || std::ranges::none_of(aims_, [](const Aim& aim) { return aim.outlook.still_growing(); });
+  return finest > evidence_.top() ||
+         std::ranges::none_of(aims_, [](const Aim& aim) { return aim.outlook.still_growing(); });
 }
 
 bool Planner::bias_fits(int finest) const {
   return std::ranges::all_of(aims_, [&](const Aim& aim) {
     const double share = goal_.stated_bias(finest, aim.output) ? 0.9 : most_bias_share;
-    return square(aim.outlook.bias(finest)) <= share * square(aim.eps);
+    return square(aim.outlook.planning_bias(finest)) <= share * square(aim.eps);
   });
 }
 
@@ -75,7 +80,8 @@ bool Planner::bias_is_resolved() const {
            const int top = evidence_.top();
            const Moments& last = evidence_.fullest(Term::correction(top), aim.output).value;
            const bool matters = !goal_.has_error_target || aim.outlook.bias(top) > aim.eps / 10;
-           return goal_.stated_bias(top, aim.output) || aim.outlook.still_growing() || (matters && resolved(last));
+           return goal_.stated_bias(top, aim.output) || aim.outlook.still_growing() ||
+                  (matters && resolved(last));
          });
 }
 
@@ -87,7 +93,8 @@ std::vector<Share> Planner::least_shares(Levels levels) const {
     if (evidence_.samples({Purpose::production, term}) == 0 && !goal_.variance_is_known(term)) {
       for (const Aim& aim : aims_) {
         const Moments& pilot = evidence_.latest(term, aim.output).value;
-        to_settle = std::max(to_settle, std::min(std::ceil(10 * pilot.kurtosis()), static_cast<double>(pilot.count)));
+        to_settle =
+            std::max(to_settle, std::min(std::ceil(10 * pilot.kurtosis()), static_cast<double>(pilot.count)));
       }
     }
     const auto least = std::max(goal_.first_samples(term), evidence_.samples({Purpose::production, term}));
@@ -114,9 +121,12 @@ Plan Planner::for_error(Levels levels, Basis basis) const {
   std::vector<Share> shares = least_shares(levels);
   for (const Aim& aim : aims_) {
     for (std::size_t i = 0; i < terms.size(); ++i) {
-      shares[i].variance = basis == Basis::first_guess ? aim.outlook.variance(terms[i]) : aim.outlook.planning_variance(terms[i]);
+      shares[i].variance = basis == Basis::first_guess ? aim.outlook.variance(terms[i])
+                                                       : aim.outlook.planning_variance(terms[i]);
     }
-    allocate_for_variance(shares, variance_budget(aim.eps, basis == Basis::with_bias ? aim.outlook.bias(levels.finest) : 0));
+    allocate_for_variance(
+        shares,
+        variance_budget(aim.eps, basis == Basis::with_bias ? aim.outlook.planning_bias(levels.finest) : 0));
   }
   return to_plan(levels, shares);
 }
@@ -140,21 +150,21 @@ double Planner::weighted_error(const Plan& plan) const {
   double total = 0;
   for (const Aim& aim : aims_) {
     double mse = square(aim.outlook.bias(plan.levels.finest));
-    for (std::size_t i = 0; i < terms.size(); ++i) mse += aim.outlook.planning_variance(terms[i]) / plan.samples[i];
+    for (std::size_t i = 0; i < terms.size(); ++i)
+      mse += aim.outlook.planning_variance(terms[i]) / plan.samples[i];
     total += mse * square(aims_.front().eps / aim.eps);
   }
   return total;
 }
 
 double Planner::margin(Levels levels) const {
-  return (levels.base == current_.base ? 1 : new_base_margin) * std::pow(new_level_margin, levels.finest - current_.finest);
+  return (levels.base == current_.base ? 1 : new_base_margin) *
+         std::pow(new_level_margin, levels.finest - current_.finest);
 }
 
 // Each further level leaves more of ε² to the variance; levels are added while that pays.
 Plan Planner::best_for_error() const {
-  const auto score = [&](const Plan& plan) {
-    return plan.cost_left * margin(plan.levels);
-  };
+  const auto score = [&](const Plan& plan) { return plan.cost_left * margin(plan.levels); };
   std::optional<Plan> best;
   for (int finest = current_.finest; finest <= goal_.last; ++finest) {
     if (finest < goal_.last && !(may_end_on(finest) && bias_fits(finest))) continue;
@@ -188,13 +198,17 @@ Plan Planner::best() const {
   const double most = std::ranges::max(plan.samples);
   if (most <= static_cast<double>(sample_limit)) return plan;
   const Settings& settings = goal_.settings;
-  const std::string option = settings.budget    ? fmt::format("--budget {}", *settings.budget)
-                             : settings.rel_eps ? fmt::format("--rel-eps {}", *settings.rel_eps)
-                                                : fmt::format("--eps {}", std::ranges::min(aims_, {}, &Aim::eps).eps);
-  throw InputError(fmt::format("{} needs about {:.1e} samples on one level, and the limit is 2^62", option, most));
+  const std::string option = settings.budget ? fmt::format("--budget {}", *settings.budget)
+                             : settings.rel_eps
+                                 ? fmt::format("--rel-eps {}", *settings.rel_eps)
+                                 : fmt::format("--eps {}", std::ranges::min(aims_, {}, &Aim::eps).eps);
+  throw InputError(
+      fmt::format("{} needs about {:.1e} samples on one level, and the limit is 2^62", option, most));
 }
 
-Plan Planner::first_guess() const { return goal_.has_error_target ? for_error(current_, Basis::first_guess) : for_budget(current_); }
+Plan Planner::first_guess() const {
+  return goal_.has_error_target ? for_error(current_, Basis::first_guess) : for_budget(current_);
+}
 
 Plan Planner::without_bias() const {
   if (!goal_.has_error_target) return for_budget(current_);

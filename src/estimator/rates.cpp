@@ -35,7 +35,8 @@ std::string complexity(const Rates& rates) {
   } else if (beta <= gamma + tie) {
     cost += " log(eps)^2";
   }
-  if (alpha + 2 * rates.alpha_error < std::min(beta, gamma) / 2) cost += fmt::format(" + eps^-{:.2f}", gamma / alpha);
+  if (alpha + 2 * rates.alpha_error < std::min(beta, gamma) / 2)
+    cost += fmt::format(" + eps^-{:.2f}", gamma / alpha);
   return cost;
 }
 
@@ -48,17 +49,22 @@ double variance_error(const Moments& moments) {
 }
 
 Slope fit_alpha(const Evidence& evidence, std::size_t output, std::size_t count) {
-  return decay(fit_finest(evidence, output, count, [](int level, const Moments& m) -> std::optional<Measurement> {
-    if (!resolved(m)) return std::nullopt;
-    return Measurement{level, std::abs(m.mean), m.std_error() / std::abs(m.mean)};
-  }));
+  return decay(
+      fit_finest(evidence, output, count, [&](int level, const Moments& m) -> std::optional<Measurement> {
+        // Among levels lost in noise, one that stands out by chance would flatten the fit.
+        const Moments& below = evidence.fullest(Term::correction(level - 1), output).value;
+        const bool alone = below.count > 0 && !resolved(below);
+        if (!resolved(m) || (alone && std::abs(m.mean) < 5 * m.std_error())) return std::nullopt;
+        return Measurement{level, std::abs(m.mean), m.std_error() / std::abs(m.mean)};
+      }));
 }
 
 Slope fit_beta(const Evidence& evidence, std::size_t output, std::size_t count) {
-  return decay(fit_finest(evidence, output, count, [](int level, const Moments& m) -> std::optional<Measurement> {
-    if (!std::isfinite(m.kurtosis())) return std::nullopt;
-    return Measurement{level, m.variance(), variance_error(m)};
-  }));
+  return decay(
+      fit_finest(evidence, output, count, [](int level, const Moments& m) -> std::optional<Measurement> {
+        if (!std::isfinite(m.kurtosis())) return std::nullopt;
+        return Measurement{level, m.variance(), variance_error(m)};
+      }));
 }
 
 Rates fit_rates(const Evidence& evidence) {

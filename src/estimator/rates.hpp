@@ -1,4 +1,5 @@
-// α, β and γ: per level, in log₂, the decay of the corrections' mean and variance and the growth of their cost.
+// α, β and γ: per level, in log₂, the decay of the corrections' mean and variance and the growth of their
+// cost.
 #pragma once
 
 #include <cstddef>

@@ -19,11 +19,13 @@ struct Sum {
   const Evidence& evidence;
   Levels sampled, levels;
   std::vector<double> samples;
+  bool planned = false;
 };
 
 Sum as_sampled(const Goal& goal, const Evidence& evidence, Levels levels) {
   Sum sum{goal, evidence, levels, levels, {}};
-  for (const Term term : levels.terms()) sum.samples.push_back(static_cast<double>(evidence.latest(term, 0).value.count));
+  for (const Term term : levels.terms())
+    sum.samples.push_back(static_cast<double>(evidence.latest(term, 0).value.count));
   return sum;
 }
 
@@ -40,7 +42,9 @@ LevelResult level_result(const Sum& sum, const std::vector<Outlook>& outlooks, T
   row.seconds = sum.evidence.seconds(term) * samples;
   for (std::size_t k = 0; k < outlooks.size(); ++k) {
     const OutputMoments& seen = sum.evidence.latest(term, k);
-    const auto if_seen = [](const Moments& moments, double value) { return moments.count > 0 ? value : unknown; };
+    const auto if_seen = [](const Moments& moments, double value) {
+      return moments.count > 0 ? value : unknown;
+    };
     row.mean.push_back(if_seen(seen.value, seen.value.mean));
     row.variance.push_back(outlooks[k].variance(term));
     row.kurtosis.push_back(std::isfinite(seen.value.kurtosis()) ? seen.value.kurtosis() : unknown);
@@ -53,12 +57,14 @@ LevelResult level_result(const Sum& sum, const std::vector<Outlook>& outlooks, T
   return row;
 }
 
-OutputResult output_result(const Sum& sum, const std::vector<LevelResult>& rows, const Outlook& outlook, std::size_t k) {
+OutputResult output_result(const Sum& sum, const std::vector<LevelResult>& rows, const Outlook& outlook,
+                           std::size_t k) {
   const Goal& goal = sum.goal;
   const auto [value, sampled_error] = sum.evidence.estimate(sum.sampled, k);
   double variance = 0;
   for (const LevelResult& row : rows) variance += row.variance[k] / static_cast<double>(row.samples);
-  const double half_width = sampled_error * quantile(complement(boost::math::normal(), (1 - goal.settings.confidence) / 2));
+  const double half_width = (sum.planned ? sampled_error : std::sqrt(variance)) *
+                            quantile(complement(boost::math::normal(), (1 - goal.settings.confidence) / 2));
   const int finest = sum.levels.finest;
   const auto target = std::ranges::find(goal.targets, k, &Target::output);
 
@@ -72,7 +78,8 @@ OutputResult output_result(const Sum& sum, const std::vector<LevelResult>& rows,
                                                                                    : "empirical";
   result.rmse = std::hypot(result.std_error, result.bias);
   result.interval = {value - half_width, value + half_width};
-  result.target = target != goal.targets.end() && goal.has_error_target ? wanted_error(*target, value) : unknown;
+  result.target =
+      target != goal.targets.end() && goal.has_error_target ? wanted_error(*target, value) : unknown;
   result.correction = value - sum.evidence.latest(Term::alone(sum.sampled.base), k).value.mean;
   return result;
 }
@@ -85,7 +92,8 @@ double single_level_cost(const Sum& sum, const Report& report, const std::vector
     const OutputResult& result = report.outputs[target.output];
     const double allowed = result.rmse <= result.target ? variance_budget(result.target, result.bias)
                                                         : result.std_error * result.std_error;
-    if (allowed > 0) samples = std::max(samples, std::ceil(outlooks[target.output].variance(plain) / allowed));
+    if (allowed > 0)
+      samples = std::max(samples, std::ceil(outlooks[target.output].variance(plain) / allowed));
   }
   return samples * sum.evidence.planning_cost(plain);
 }
@@ -106,16 +114,22 @@ std::vector<Warning> misses(const Sum& sum, const Report& report, const std::vec
   for (const Target& target : sum.goal.targets) {
     const OutputResult& result = report.outputs[target.output];
     if (std::isnan(result.bias)) {
-      found.push_back({"bias-unknown", fmt::format("{}: one level alone shows no bias, so only the standard error "
-                                                   "({:.3g}) is known. Allow a finer level, or declare the bias in "
-                                                   "the model.", result.name, result.std_error)});
+      found.push_back(
+          {"bias-unknown", fmt::format("{}: one level alone shows no bias, so only the standard error "
+                                       "({:.3g}) is known. Allow a finer level, or declare the bias in "
+                                       "the model.",
+                                       result.name, result.std_error)});
     } else if (outlooks[target.output].still_growing()) {
-      found.push_back({"bias-unknown", fmt::format("{}: the corrections still grow on level {}, so the bias may be far "
-                                                   "above {:.3g}. Allow finer levels.", result.name, sum.evidence.top(), result.bias)});
+      found.push_back(
+          {"bias-unknown", fmt::format("{}: the corrections still grow on level {}, so the bias may be far "
+                                       "above {:.3g}. Allow finer levels.",
+                                       result.name, sum.evidence.top(), result.bias)});
     } else if (result.rmse > result.target * (1 + 1e-9)) {
-      found.push_back({"target-missed",
-                       fmt::format("{}: the error is {:.3g} (standard error {:.3g}, bias {:.3g}), and {:.3g} was asked for. {}.",
-                                   result.name, result.rmse, result.std_error, result.bias, result.target, remedy(sum, result))});
+      found.push_back(
+          {"target-missed",
+           fmt::format(
+               "{}: the error is {:.3g} (standard error {:.3g}, bias {:.3g}), and {:.3g} was asked for. {}.",
+               result.name, result.rmse, result.std_error, result.bias, result.target, remedy(sum, result))});
     }
   }
   return found;
@@ -133,8 +147,10 @@ Report summarise(const Sum& sum, const char* success, bool judge_targets) {
     report.cost += sum.samples[i] * sum.evidence.counted_cost(terms[i]);
     report.core_seconds += report.levels.back().seconds;
   }
-  for (std::size_t k = 0; k < outlooks.size(); ++k) report.outputs.push_back(output_result(sum, report.levels, outlooks[k], k));
-  report.interval_kind = goal.settings.plan == PlanKind::frozen || !judge_targets ? "fixed-sample" : "sequential";
+  for (std::size_t k = 0; k < outlooks.size(); ++k)
+    report.outputs.push_back(output_result(sum, report.levels, outlooks[k], k));
+  report.interval_kind =
+      goal.settings.plan == PlanKind::frozen || !judge_targets ? "fixed-sample" : "sequential";
   report.rates = fit_rates(sum.evidence);
   report.single_level_cost = single_level_cost(sum, report, outlooks);
 
@@ -144,7 +160,8 @@ Report summarise(const Sum& sum, const char* success, bool judge_targets) {
   append(report.warnings, cautions(goal, sum.evidence, sum.sampled));
   // Quick samples are timed too roughly, on a busy machine, to warn of in a run.
   const bool well_timed = goal.traits.pace.leaf == 1 || !judge_targets;
-  if (well_timed && goal.settings.cost == CostKind::declared) append(report.warnings, cost_findings(sum.evidence, sum.sampled));
+  if (well_timed && goal.settings.cost == CostKind::declared)
+    append(report.warnings, cost_findings(sum.evidence, sum.sampled));
   for (std::size_t k = 0; k < outlooks.size(); ++k) {
     if (!never_varied(goal, sum.evidence, sum.sampled, k)) continue;
     OutputResult& result = report.outputs[k];
@@ -164,7 +181,7 @@ Report summarise_run(const Goal& goal, const Evidence& evidence, Levels levels) 
 }
 
 Report summarise_plan(const Goal& goal, const Evidence& evidence, Levels pilot_levels, const Plan& plan) {
-  Report report = summarise({goal, evidence, pilot_levels, plan.levels, plan.samples}, "planned", true);
+  Report report = summarise({goal, evidence, pilot_levels, plan.levels, plan.samples, true}, "planned", true);
   std::erase_if(report.warnings, [](const Warning& warning) { return warning.code == "few-samples"; });
   report.pilot_cost = evidence.cost_spent();
   report.saving = report.single_level_cost / report.cost;

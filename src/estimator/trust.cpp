@@ -19,7 +19,8 @@ double inconsistency(const Evidence& evidence, int level, std::size_t output) {
   const double t = difference / (std::sqrt(variance / fewer + variance / more) + rounding);
   // Wallace's approximation turns Student's t into a normal deviate, for levels with a handful of samples.
   const double freedom = variance > 0 ? more - 1 : 1e6;
-  return std::copysign(std::sqrt(freedom * std::log1p(t * t / freedom)) * (8 * freedom + 1) / (8 * freedom + 3), t);
+  return std::copysign(
+      std::sqrt(freedom * std::log1p(t * t / freedom)) * (8 * freedom + 1) / (8 * freedom + 3), t);
 }
 
 std::optional<double> implied_variance(const Evidence& evidence, Term term, std::size_t output) {
@@ -29,15 +30,18 @@ std::optional<double> implied_variance(const Evidence& evidence, Term term, std:
     const Moments& here = evidence.fullest(Term::correction(level), output).value;
     // A fall of more than 8 may only mean that this level has yet to meet its rare values.
     const bool decays = settled(lower) && settled(here) && here.variance() < lower.variance() / 1.5 &&
-                        here.variance() > lower.variance() / 8 && static_cast<double>(here.count) >= 10 * lower.kurtosis();
+                        here.variance() > lower.variance() / 8 &&
+                        static_cast<double>(here.count) >= 10 * lower.kurtosis();
     if (decays || implied) implied = (decays ? here.variance() : std::max(*implied, here.variance())) / 3;
   }
-  return implied ? std::optional(std::max(*implied, evidence.latest(term, output).value.variance())) : std::nullopt;
+  return implied ? std::optional(std::max(*implied, evidence.latest(term, output).value.variance()))
+                 : std::nullopt;
 }
 
 bool negligible(const Evidence& evidence, Term term, std::size_t output, double error) {
   const std::optional<double> implied = implied_variance(evidence, term, output);
-  return implied && *implied / static_cast<double>(evidence.latest(term, output).value.count) <= error * error / 100;
+  const Moments& own = evidence.latest(term, output).value;
+  return implied && own.m2 > 0 && *implied / static_cast<double>(own.count) <= error * error / 100;
 }
 
 bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t output, double error) {
@@ -51,16 +55,21 @@ bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t 
   // they are, and a variance far below theirs is a sign of having met none.
   const auto enough_for = [&](const Moments& neighbour, double factor, double usual_ratio) {
     const bool too_quiet = own.variance() < neighbour.variance() * usual_ratio / 16;
-    return !term.coupled() || std::isinf(neighbour.kurtosis()) || samples >= factor * (too_quiet ? 10 : 1) * neighbour.kurtosis();
+    return !term.coupled() || std::isinf(neighbour.kurtosis()) ||
+           samples >= factor * (too_quiet ? 10 : 1) * neighbour.kurtosis();
   };
   // An unseen tail can make levels look inconsistent. More samples tell: a real gap only gets clearer.
   const auto in_doubt = [&](int level, const Moments& other_side) {
     const double size = std::abs(inconsistency(evidence, level, output));
     return size > 4 && size < 20 && own.count <= other_side.count;
   };
-  const bool tails_seen = settled(own) && enough_for(below, 10, 0.25) && enough_for(above, 2.5, 2);
+  // A frozen plan stakes all on its pilot, whose variances are still a little low when they first settle.
+  const double margin = goal.settings.plan == PlanKind::frozen ? 5 : 1;
+  const bool tails_seen =
+      samples >= 5 * margin * own.kurtosis() && enough_for(below, 10, 0.25) && enough_for(above, 2.5, 2);
   return (tails_seen || negligible(evidence, term, output, error)) &&
-         !(term.coupled() && in_doubt(term.level, evidence.fine(term.coarse, output))) && !in_doubt(term.level + 1, above);
+         !(term.coupled() && in_doubt(term.level, evidence.fine(term.coarse, output))) &&
+         !in_doubt(term.level + 1, above);
 }
 
 }  // namespace telescope

@@ -15,7 +15,7 @@ double inconsistency(const Evidence& evidence, int level, std::size_t output);
 /// taken to fall no faster than threefold a level. Nothing where there are no such two.
 std::optional<double> implied_variance(const Evidence& evidence, Term term, std::size_t output);
 
-/// Whether that variance puts the term's standard error below a tenth of `error`.
+/// Whether the term has varied, and that variance puts its standard error below a tenth of `error`.
 bool negligible(const Evidence& evidence, Term term, std::size_t output, double error);
 
 /// `error` is the one that the output is to reach.

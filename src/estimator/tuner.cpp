@@ -30,25 +30,30 @@ class Tuner {
   Tuner(const Goal& goal, Sampler& sampler) : goal_(goal), sampler_(sampler), layout_(goal.traits) {
     // The first three levels that vary; the last of them stands for all that will follow it.
     const int base = goal.settings.coarsest.value_or(goal.first);
-    const Levels levels{base, std::min(base + (goal.variance_is_known(Term::alone(base)) ? 3 : 2), goal.last)};
+    const Levels levels{base,
+                        std::min(base + (goal.variance_is_known(Term::alone(base)) ? 3 : 2), goal.last)};
     terms_ = goal.settings.method == Method::mc ? std::vector{Term::alone(levels.finest)} : levels.terms();
     for (const Term term : terms_) {
-      weights_.push_back(std::sqrt(goal.model->cost(term)) * (term.coupled() && term.level == levels.finest && term.level < goal.last ? 3 : 1));
+      weights_.push_back(std::sqrt(goal.model->cost(term)) *
+                         (term.coupled() && term.level == levels.finest && term.level < goal.last ? 3 : 1));
     }
     for (const Target& target : goal.targets) {
-      if (goal.model->known_variance(Term::alone(levels.finest), target.output) != 0.0) targets_.push_back(target);
+      if (goal.model->known_variance(Term::alone(levels.finest), target.output) != 0.0)
+        targets_.push_back(target);
     }
   }
 
   Reduction choose() {
     Reduction best;
     if (!targets_.empty() && size_pilot()) {
-      const Scan scan = goal_.reduction.importance != Use::never && goal_.traits.driven ? scan_drifts() : Scan{};
+      const Scan scan =
+          goal_.reduction.importance != Use::never && goal_.traits.driven ? scan_drifts() : Scan{};
       best = compare(scan);
     }
     std::vector<std::string> methods;
     if (best.antithetic) methods.emplace_back("antithetic");
-    if (std::ranges::count(best.coefficients, 0.0) == std::ssize(best.coefficients)) best.coefficients.clear();
+    if (std::ranges::count(best.coefficients, 0.0) == std::ssize(best.coefficients))
+      best.coefficients.clear();
     if (!best.coefficients.empty()) methods.emplace_back("control");
     if (best.drift != 0) methods.emplace_back("importance");
     if (!methods.empty()) best.methods = fmt::format("{}", fmt::join(methods, ","));
@@ -62,11 +67,13 @@ class Tuner {
   };
 
   /// One round: for each tuning, a probe of each term.
-  std::vector<std::vector<Probe>> probe(const std::vector<Tuning>& tunings, const std::vector<Term>& terms, std::uint64_t samples) {
+  std::vector<std::vector<Probe>> probe(const std::vector<Tuning>& tunings, const std::vector<Term>& terms,
+                                        std::uint64_t samples) {
     std::vector<Request> requests;
     for (const Tuning& tuning : tunings) {
       ++variant_;
-      for (const Term term : terms) requests.push_back({{Purpose::training, term, variant_}, samples, 0, tuning});
+      for (const Term term : terms)
+        requests.push_back({{Purpose::training, term, variant_}, samples, 0, tuning});
     }
     std::vector<Tally> tallies = sampler_.sample(requests);
     std::vector<std::vector<Probe>> probes(tunings.size());
@@ -85,11 +92,13 @@ class Tuner {
     if (least * cost_each > goal_.budget / 8) return size_forced();
 
     const Term scout = Term::alone(terms_.back().level);
-    const Statistics seen = probe({Tuning{}}, {scout}, static_cast<std::uint64_t>(least)).front().front().statistics;
+    const Statistics seen =
+        probe({Tuning{}}, {scout}, static_cast<std::uint64_t>(least)).front().front().statistics;
     double job = goal_.has_error_target ? 0 : infinity;
     for (const Target& target : targets_) {
       const Moments& moments = seen.outputs[target.output].value;
-      const double samples = settled(moments) ? moments.variance() / square(wanted_error(target, moments.mean)) : infinity;
+      const double samples =
+          settled(moments) ? moments.variance() / square(wanted_error(target, moments.mean)) : infinity;
       job = std::max(job, samples * goal_.model->cost(terms_.front()));
     }
     job = std::min(job, goal_.budget);
@@ -134,7 +143,7 @@ class Tuner {
     }
     const auto best = std::ranges::min_element(worst);
     const double undrifted = worst[scan_points / 2];
-    return *best < undrifted && *best > 0 ? Scan{scan_drift(best - worst.begin()), undrifted / *best} : Scan{};
+    return *best<undrifted&& * best> 0 ? Scan{scan_drift(best - worst.begin()), undrifted / *best} : Scan{};
   }
 
   static std::vector<bool> options(Use use) {
@@ -146,7 +155,8 @@ class Tuner {
     std::vector<double> coefficients;
   };
 
-  [[nodiscard]] Trial judge(const Tuning& tuning, const std::vector<Probe>& probes, const Probe& unpaired) const {
+  [[nodiscard]] Trial judge(const Tuning& tuning, const std::vector<Probe>& probes,
+                            const Probe& unpaired) const {
     Trial trial;
     const double pair_cost = tuning.antithetic ? std::sqrt(2.0) : 1;
     for (std::size_t k = 0; k < goal_.traits.outputs.size(); ++k) {
@@ -155,7 +165,8 @@ class Tuner {
       const auto target = std::ranges::find(targets_, k, &Target::output);
       if (target == targets_.end()) continue;
       double mean = 0;
-      for (const Probe& probe : probes) mean += probe.statistics.outputs[layout_.value(layout_.features + k)].value.mean;
+      for (const Probe& probe : probes)
+        mean += probe.statistics.outputs[layout_.value(layout_.features + k)].value.mean;
       trial.plain_work = std::max(trial.plain_work, in_errors(*target, pair_cost * fit.plain_work, mean));
       trial.controlled_work = std::max(trial.controlled_work, in_errors(*target, pair_cost * fit.work, mean));
     }
@@ -166,7 +177,8 @@ class Tuner {
   [[nodiscard]] bool cancels(const Probe& single, const Probe& paired) const {
     return std::ranges::any_of(targets_, [&](const Target& target) {
       const std::size_t at = layout_.value(layout_.features + target.output);
-      return paired.statistics.outputs[at].value.variance() < square(least_residual) * single.statistics.outputs[at].value.variance();
+      return paired.statistics.outputs[at].value.variance() <
+             square(least_residual) * single.statistics.outputs[at].value.variance();
     });
   }
 
@@ -174,28 +186,36 @@ class Tuner {
     const bool rare = scan.gain > rare_event_gain;
     std::vector<Tuning> tunings;
     for (const double drift : {0.0, scan.drift}) {
-      for (const bool antithetic : {false, true}) tunings.push_back({Tuning::Use::regress, antithetic, drift});
+      for (const bool antithetic : {false, true})
+        tunings.push_back({Tuning::Use::regress, antithetic, drift});
       if (scan.drift == 0) break;
     }
     const auto probes = probe(tunings, terms_, samples_);
     std::vector<Trial> trials;
-    for (std::size_t i = 0; i < tunings.size(); ++i) trials.push_back(judge(tunings[i], probes[i], probes[i / 2 * 2].front()));
+    for (std::size_t i = 0; i < tunings.size(); ++i)
+      trials.push_back(judge(tunings[i], probes[i], probes[i / 2 * 2].front()));
     const double plain_work = rare ? scan.gain * trials[2].plain_work : trials[0].plain_work;
 
     Reduction best;
     double best_score = infinity;
     const bool must_drift = scan.drift != 0 && (rare || goal_.reduction.importance == Use::always);
-    for (const bool drifts : options(must_drift ? Use::always : scan.drift != 0 ? Use::if_it_pays : Use::never)) {
+    for (const bool drifts : options(must_drift        ? Use::always
+                                     : scan.drift != 0 ? Use::if_it_pays
+                                                       : Use::never)) {
       const std::size_t single = drifts ? 2 : 0;
       for (const bool pairs : options(goal_.reduction.antithetic)) {
-        if (pairs && goal_.reduction.automatic && cancels(probes[single].front(), probes[single + 1].front())) continue;
+        if (pairs && goal_.reduction.automatic && cancels(probes[single].front(), probes[single + 1].front()))
+          continue;
         const Trial& trial = trials[single + (pairs ? 1 : 0)];
         for (const bool controls : options(goal_.reduction.control)) {
           const double work = controls ? trial.controlled_work : trial.plain_work;
-          const double score = work * (drifts ? drift_overhead : 1) * (pairs ? overhead : 1) * (controls ? overhead : 1);
+          const double score =
+              work * (drifts ? drift_overhead : 1) * (pairs ? overhead : 1) * (controls ? overhead : 1);
           if (score >= best_score) continue;
           best_score = score;
-          best = {.gain = work > 0 ? square(plain_work / work) : unknown, .antithetic = pairs, .drift = tunings[single].drift,
+          best = {.gain = work > 0 ? square(plain_work / work) : unknown,
+                  .antithetic = pairs,
+                  .drift = tunings[single].drift,
                   .coefficients = controls ? trial.coefficients : std::vector<double>{}};
         }
       }

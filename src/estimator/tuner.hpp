@@ -10,7 +10,8 @@ namespace telescope {
 Reduction choose_reduction(const Goal& goal, Sampler& sampler);
 
 inline Tuning to_tuning(const Reduction& reduction) {
-  return {.antithetic = reduction.antithetic, .drift = reduction.drift, .coefficients = reduction.coefficients};
+  return {
+      .antithetic = reduction.antithetic, .drift = reduction.drift, .coefficients = reduction.coefficients};
 }
 
 }  // namespace telescope

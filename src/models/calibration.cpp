@@ -1,4 +1,5 @@
-// P_l = Z_0 + Σ_{k=1..l} 2^−k Z_k + 2^−l − c·4^−l, with independent standard normals. E[P] = 0 and V_l = 4^−l.
+// P_l = Z_0 + Σ_{k=1..l} 2^−k Z_k + 2^−l − c·4^−l, with independent standard normals. E[P] = 0 and V_l =
+// 4^−l.
 #include <chrono>
 #include <cmath>
 #include <thread>
@@ -12,8 +13,11 @@ namespace {
 class Calibration : public Model {
  public:
   explicit Calibration(const Parameters& p)
-      : known_(p.flag("known")), uncoupled_(p.flag("uncoupled")), curvature_(p.number("curvature")),
-        sleep_(p.number("sleep")), jitter_(p.number("jitter")) {}
+      : known_(p.flag("known")),
+        uncoupled_(p.flag("uncoupled")),
+        curvature_(p.number("curvature")),
+        sleep_(p.number("sleep")),
+        jitter_(p.number("jitter")) {}
 
   [[nodiscard]] ModelTraits traits() const override {
     return {.pace = sleep_ > 0 ? slow_samples : vector_samples, .last_level = 40};
@@ -41,7 +45,8 @@ class Calibration : public Model {
 
   [[nodiscard]] std::optional<double> known_variance(Term term, std::size_t /*output*/) const override {
     if (!known_) return std::nullopt;
-    return uncoupled_ ? variance(term.level) + variance(term.coarse) : std::ldexp(variance(term.level - term.coarse - 1), -2 * (term.coarse + 1));
+    return uncoupled_ ? variance(term.level) + variance(term.coarse)
+                      : std::ldexp(variance(term.level - term.coarse - 1), -2 * (term.coarse + 1));
   }
 
   [[nodiscard]] std::optional<double> bias_bound(int level, std::size_t /*output*/) const override {
@@ -49,7 +54,9 @@ class Calibration : public Model {
   }
 
  private:
-  [[nodiscard]] double mean(int level) const { return std::ldexp(1, -level) - std::ldexp(curvature_, -2 * level); }
+  [[nodiscard]] double mean(int level) const {
+    return std::ldexp(1, -level) - std::ldexp(curvature_, -2 * level);
+  }
   static double variance(int level) { return (4 - std::ldexp(1, -2 * level)) / 3; }
 
   void wait(const Block& block) const {
@@ -57,7 +64,8 @@ class Calibration : public Model {
     for (std::uint64_t i = block.first(); i < block.first() + block.size(); ++i) {
       delays.start(i / pack_size);
       const double factor = std::exp(jitter_ * delays.next()[i % pack_size]);
-      std::this_thread::sleep_for(std::chrono::duration<double>(std::ldexp(sleep_, block.term().level) * factor));
+      std::this_thread::sleep_for(
+          std::chrono::duration<double>(std::ldexp(sleep_, block.term().level) * factor));
     }
   }
 

@@ -12,6 +12,8 @@ ModelDefinition gbm_model();
 ModelDefinition heston_model();
 ModelDefinition plugin_model();
 
-inline std::vector<ModelDefinition> built_in_models() { return {gbm_model(), heston_model(), calibration_model(), plugin_model(), command_model()}; }
+inline std::vector<ModelDefinition> built_in_models() {
+  return {gbm_model(), heston_model(), calibration_model(), plugin_model(), command_model()};
+}
 
 }  // namespace telescope

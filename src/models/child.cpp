@@ -24,7 +24,8 @@ namespace {
 
 // A watcher shares the command's process group and reads a pipe that only we can write. When we end, even by
 // KILL, it reads the end of that pipe and kills the group. The command arrives as $0, so it is parsed once.
-constexpr const char* launcher = R"((trap '' INT TERM USR1; read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec /bin/sh -c "$0" 3<&-)";
+constexpr const char* launcher =
+    R"((trap '' INT TERM USR1; read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec /bin/sh -c "$0" 3<&-)";
 
 constexpr std::size_t longest_reply = 1 << 24;
 constexpr std::size_t error_tail_size = 4000;
@@ -68,7 +69,8 @@ void Descriptor::reset(int number) {
   number_ = number;
 }
 
-Child::Child(const std::string& command, const std::string& folder, const std::atomic<bool>& interrupted) : interrupted_(interrupted) {
+Child::Child(const std::string& command, const std::string& folder, const std::atomic<bool>& interrupted)
+    : interrupted_(interrupted) {
   std::array<Descriptor, 4> theirs;
   const std::array<Descriptor*, 4> ours{&input_, &output_, &errors_, &lifeline_};
   for (int stream = 0; stream < 4; ++stream) {
@@ -82,17 +84,20 @@ Child::Child(const std::string& command, const std::string& folder, const std::a
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  for (int stream = 0; stream < 4; ++stream) posix_spawn_file_actions_adddup2(&actions, theirs[stream].get(), stream);
+  for (int stream = 0; stream < 4; ++stream)
+    posix_spawn_file_actions_adddup2(&actions, theirs[stream].get(), stream);
   if (!folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   const sigset_t none = signal_set({}), broken_pipe = signal_set({SIGPIPE});
   posix_spawnattr_setsigmask(&attributes, &none);
   posix_spawnattr_setsigdefault(&attributes, &broken_pipe);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
   const std::array<const char*, 5> words{"sh", "-c", launcher, command.c_str(), nullptr};
-  const int error = posix_spawn(&pid_, "/bin/sh", &actions, &attributes, const_cast<char* const*>(words.data()), environment_without_mpi().data());
+  const int error = posix_spawn(&pid_, "/bin/sh", &actions, &attributes,
+                                const_cast<char* const*>(words.data()), environment_without_mpi().data());
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   check(error);
@@ -127,8 +132,11 @@ bool Child::pump(int milliseconds) {
     if (count > 0) unsent_.erase(0, count);
     if ((count < 0 && errno == EPIPE) || (unsent_.empty() && closes_input_)) input_.reset();
   }
-  std::array<pollfd, 3> watched{{{unsent_.empty() ? -1 : input_.get(), POLLOUT, 0}, {output_.get(), POLLIN, 0}, {errors_.get(), POLLIN, 0}}};
-  if (poll(watched.data(), watched.size(), output_.get() < 0 ? std::min(milliseconds, 1) : milliseconds) <= 0) return false;
+  std::array<pollfd, 3> watched{{{unsent_.empty() ? -1 : input_.get(), POLLOUT, 0},
+                                 {output_.get(), POLLIN, 0},
+                                 {errors_.get(), POLLIN, 0}}};
+  if (poll(watched.data(), watched.size(), output_.get() < 0 ? std::min(milliseconds, 1) : milliseconds) <= 0)
+    return false;
   if (watched[1].revents != 0) read_some(output_, unread_);
   if (watched[2].revents != 0) read_some(errors_, error_tail_);
   error_tail_.erase(0, error_tail_.size() - std::min(error_tail_.size(), error_tail_size));
@@ -149,11 +157,15 @@ void Child::wait_until(const std::function<bool()>& ready, double timeout) {
     const double waited = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     const char* hint = has_answered_ ? "" : " (does it flush its output after each line?)";
     if (interrupted_) throw ChildFault("was interrupted");
-    if (waited > timeout) throw ChildFault(fmt::format("took longer than --sample-timeout {}{}", timeout, hint));
+    if (waited > timeout)
+      throw ChildFault(fmt::format("took longer than --sample-timeout {}{}", timeout, hint));
     if (unread_.size() > longest_reply) throw ChildFault("wrote more than 16 MB in one reply");
     if (waited > seconds_before_hint && !has_answered_ && !closes_input_) {
       static std::once_flag once;
-      std::call_once(once, [&] { std::fputs(fmt::format("telescope: still waiting for the command's first reply{}\n", hint).c_str(), stderr); });
+      std::call_once(once, [&] {
+        std::fputs(fmt::format("telescope: still waiting for the command's first reply{}\n", hint).c_str(),
+                   stderr);
+      });
     }
     if (pump(20)) continue;
     const auto how = ending();
@@ -165,7 +177,11 @@ std::string Child::read_line(double timeout) {
   const auto line_end = [&] { return unread_.find('\n', read_from_); };
   if (line_end() == std::string::npos) unread_.erase(0, std::exchange(read_from_, 0));
   // The last line of a program that has succeeded need not end in a newline.
-  wait_until([&] { return line_end() != std::string::npos || (output_.get() < 0 && !unread_.empty() && ending() == ""); }, timeout);
+  wait_until(
+      [&] {
+        return line_end() != std::string::npos || (output_.get() < 0 && !unread_.empty() && ending() == "");
+      },
+      timeout);
   const std::size_t end = std::min(line_end(), unread_.size());
   std::string line = unread_.substr(read_from_, end - read_from_);
   read_from_ = std::min(end + 1, unread_.size());
@@ -189,7 +205,8 @@ std::string Child::last_words() {
   for (int reads = 0; reads < 16 && pump(0); ++reads) unread_.resize(read_from_);
   const std::string text = boost::trim_right_copy(error_tail_);
   std::size_t start = text.size();
-  for (int lines = 0; lines < 10 && start != std::string::npos && start > 0; ++lines) start = text.rfind('\n', start - 1);
+  for (int lines = 0; lines < 10 && start != std::string::npos && start > 0; ++lines)
+    start = text.rfind('\n', start - 1);
   return text.substr(start == std::string::npos || text.empty() ? 0 : start + 1);
 }
 

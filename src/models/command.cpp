@@ -1,5 +1,5 @@
-// Any executable as a model. For each call it reads `level sample x1 … xn` and writes one line of outputs. The
-// coarse call of a sample gets the first inputs of its fine call, which is the coupling.
+// Any executable as a model. For each call it reads `level sample x1 … xn` and writes one line of outputs.
+// The coarse call of a sample gets the first inputs of its fine call, which is the coupling.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -30,7 +30,9 @@ struct Call {
   std::string line;
 };
 
-std::string excerpt(const std::string& line) { return line.size() > 200 ? line.substr(0, 200) + "..." : line; }
+std::string excerpt(const std::string& line) {
+  return line.size() > 200 ? line.substr(0, 200) + "..." : line;
+}
 
 std::vector<double> parse_reply(const std::string& line, std::size_t outputs) {
   std::vector<std::string> words;
@@ -38,41 +40,58 @@ std::vector<double> parse_reply(const std::string& line, std::size_t outputs) {
   boost::split(words, boost::trim_copy_if(line, separates), separates, boost::token_compress_on);
   std::vector<double> values;
   for (std::string& word : words) {
-    std::ranges::replace_if(word, [](char c) { return c == 'D' || c == 'd'; }, 'e');  // Fortran's exponent
+    std::ranges::replace_if(
+        word, [](char c) { return c == 'D' || c == 'd'; }, 'e');  // Fortran's exponent
     double value = 0;
-    const auto [stop, error] = std::from_chars(word.data() + (word.starts_with('+') ? 1 : 0), word.data() + word.size(), value);
-    if (error == std::errc() && stop == word.data() + word.size() && std::isfinite(value)) values.push_back(value);
+    const auto [stop, error] =
+        std::from_chars(word.data() + (word.starts_with('+') ? 1 : 0), word.data() + word.size(), value);
+    if (error == std::errc() && stop == word.data() + word.size() && std::isfinite(value))
+      values.push_back(value);
   }
   if (values.size() == outputs && words.size() == outputs) return values;
-  throw ChildFault(fmt::format("replied '{}', which is not {} finite number{}", excerpt(line), outputs, outputs == 1 ? "" : "s"));
+  throw ChildFault(fmt::format("replied '{}', which is not {} finite number{}", excerpt(line), outputs,
+                               outputs == 1 ? "" : "s"));
 }
 
 class CommandModel : public Model {
  public:
   explicit CommandModel(const Parameters& p)
-      : command_(p.text("exec")), inputs_(p.get<std::vector<double>>("inputs")),
-        costs_(p.has("costs") ? p.get<std::vector<double>>("costs") : inputs_), afresh_(p.flag("process-per-sample")),
+      : command_(p.text("exec")),
+        inputs_(p.get<std::vector<double>>("inputs")),
+        costs_(p.has("costs") ? p.get<std::vector<double>>("costs") : inputs_),
+        afresh_(p.flag("process-per-sample")),
         retries_(p.get<std::uint64_t>("retries")),
-        timeout_(p.has("sample-timeout") ? p.number("sample-timeout") : std::numeric_limits<double>::infinity()) {
+        timeout_(p.has("sample-timeout") ? p.number("sample-timeout")
+                                         : std::numeric_limits<double>::infinity()) {
     const auto refuse = [&](const char* option, const std::string& cause) {
       throw InputError(fmt::format("--{} {}: {}", option, format_value(p.at(option)), cause));
     };
     if (boost::trim_copy(command_).empty()) refuse("exec", "must be a command");
-    if (!std::ranges::all_of(inputs_, [](double n) { return n == std::floor(n); })) refuse("inputs", "must be whole numbers");
-    if (!std::ranges::is_sorted(inputs_)) refuse("inputs", "a level cannot have fewer inputs than the one below it");
-    if (costs_.size() != inputs_.size()) refuse("costs", fmt::format("needs one for each of the {} levels of --inputs", inputs_.size()));
+    if (!std::ranges::all_of(inputs_, [](double n) { return n == std::floor(n); }))
+      refuse("inputs", "must be whole numbers");
+    if (!std::ranges::is_sorted(inputs_))
+      refuse("inputs", "a level cannot have fewer inputs than the one below it");
+    if (costs_.size() != inputs_.size())
+      refuse("costs", fmt::format("needs one for each of the {} levels of --inputs", inputs_.size()));
     if (afresh_) command_ = with_absolute_program(command_);
 
-    traits_ = {.outputs = {}, .last_level = static_cast<int>(inputs_.size()) - 1, .top_is_exact = p.flag("top-is-exact"), .weak_order = p.number("weak-order")};
-    traits_.pace.batch = afresh_ ? 1 : static_cast<std::uint64_t>(std::clamp(1e5 / inputs_.back(), 1.0, 256.0));
+    traits_ = {.outputs = {},
+               .last_level = static_cast<int>(inputs_.size()) - 1,
+               .top_is_exact = p.flag("top-is-exact"),
+               .weak_order = p.number("weak-order")};
+    traits_.pace.batch =
+        afresh_ ? 1 : static_cast<std::uint64_t>(std::clamp(1e5 / inputs_.back(), 1.0, 256.0));
     for (const std::string& name : p.get<std::vector<std::string>>("outputs")) {
-      if (name.empty() || std::ranges::count(traits_.outputs, name, &Output::name) > 0) refuse("outputs", "must be distinct names");
+      if (name.empty() || std::ranges::count(traits_.outputs, name, &Output::name) > 0)
+        refuse("outputs", "must be distinct names");
       traits_.outputs.push_back({name});
     }
   }
 
   [[nodiscard]] ModelTraits traits() const override { return traits_; }
-  [[nodiscard]] double cost(Term term) const override { return costs_[term.level] + (term.coupled() ? costs_[term.coarse] : 0); }
+  [[nodiscard]] double cost(Term term) const override {
+    return costs_[term.level] + (term.coupled() ? costs_[term.coarse] : 0);
+  }
   void interrupt() const override { interrupted_ = true; }
 
   void sample(Block& block) const override {
@@ -83,9 +102,10 @@ class CommandModel : public Model {
       const std::optional<std::string> fault = attempt(block, left);
       attempts = (left.size() < before ? 0 : attempts) + (fault ? 1 : 0);
       if (!fault || (attempts <= retries_ && !interrupted_)) continue;
-      throw SampleError(block.first() + left.front().sample,
-                        fmt::format("in {} attempt{} at the {} call, the command {}", attempts, attempts == 1 ? "" : "s",
-                                    left.front().coarse ? "coarse" : "fine", *fault));
+      throw SampleError(
+          block.first() + left.front().sample,
+          fmt::format("in {} attempt{} at the {} call, the command {}", attempts, attempts == 1 ? "" : "s",
+                      left.front().coarse ? "coarse" : "fine", *fault));
     }
   }
 
@@ -101,7 +121,9 @@ class CommandModel : public Model {
         fmt::format_to(std::back_inserter(inputs), " {}", sample.normal());
         if (term.coupled() && n == static_cast<std::size_t>(inputs_[term.coarse])) coarse_end = inputs.size();
       }
-      const auto line = [&](int level, std::size_t end) { return fmt::format("{} {}{}\n", level, sample.index(), std::string_view(inputs.data(), end)); };
+      const auto line = [&](int level, std::size_t end) {
+        return fmt::format("{} {}{}\n", level, sample.index(), std::string_view(inputs.data(), end));
+      };
       calls.push_back({at, false, line(term.level, inputs.size())});
       if (term.coupled()) calls.push_back({at, true, line(term.coarse, coarse_end)});
     });
@@ -120,7 +142,8 @@ class CommandModel : public Model {
       for (const Call& call : sent) {
         const std::vector<double> values = parse_reply(child->read_line(timeout_), traits_.outputs.size());
         if (afresh_) child->finish(timeout_);
-        for (std::size_t k = 0; k < values.size(); ++k) (call.coarse ? block.coarse(k) : block.fine(k))[call.sample] = values[k];
+        for (std::size_t k = 0; k < values.size(); ++k)
+          (call.coarse ? block.coarse(k) : block.fine(k))[call.sample] = values[k];
         left = left.subspan(1);
       }
     } catch (const ChildFault& fault) {
@@ -137,8 +160,10 @@ class CommandModel : public Model {
   static void require_silence(Child& child, std::uint64_t index) {
     const std::optional<std::string> line = child.stray_line();
     if (!line) return;
-    throw SampleError(index, fmt::format("the command wrote an extra line, '{}'. It must write one line for each that "
-                                         "it reads, and anything else to stderr", excerpt(*line)));
+    throw SampleError(
+        index, fmt::format("the command wrote an extra line, '{}'. It must write one line for each that "
+                           "it reads, and anything else to stderr",
+                           excerpt(*line)));
   }
 
   std::unique_ptr<Child> idle_child() const {
@@ -168,21 +193,27 @@ Option in_role(Role role, Option option) {
 }  // namespace
 
 ModelDefinition command_model() {
-  return {"command",
-          "any executable that answers a line of normals with a line of outputs",
-          R"(--exec 'while read -r level sample x rest; do echo "$x"; done' --inputs 1 --top-is-exact --eps 0.05)",
-          {
-              in_role(Role::runs_code, without_default<std::string>("exec", "the shell command; it reads 'level sample x1 ... xn'")),
-              without_default<std::vector<double>>("inputs", "each level's number of standard normal inputs", {1, most_inputs}),
-              {"outputs", std::vector<std::string>{"value"}, "names of the numbers in a reply"},
-              without_default<std::vector<double>>("costs", "each level's cost of one call (default: its inputs)", positive),
-              {"top-is-exact", false, "the last level is the target, so it has no bias"},
-              {"weak-order", 1.0, "the bias falls by at most 2 to this power a level", positive},
-              {"process-per-sample", false, "start the command for each call, in a scratch folder of its own"},
-              in_role(Role::operational, {"retries", std::uint64_t{2}, "further attempts at a call that fails"}),
-              in_role(Role::operational, without_default<double>("sample-timeout", "seconds after which a call has failed", positive)),
-          },
-          construct<CommandModel>};
+  return {
+      "command",
+      "any executable that answers a line of normals with a line of outputs",
+      R"(--exec 'while read -r level sample x rest; do echo "$x"; done' --inputs 1 --top-is-exact --eps 0.05)",
+      {
+          in_role(Role::runs_code, without_default<std::string>(
+                                       "exec", "the shell command; it reads 'level sample x1 ... xn'")),
+          without_default<std::vector<double>>("inputs", "each level's number of standard normal inputs",
+                                               {1, most_inputs}),
+          {"outputs", std::vector<std::string>{"value"}, "names of the numbers in a reply"},
+          without_default<std::vector<double>>("costs", "each level's cost of one call (default: its inputs)",
+                                               positive),
+          {"top-is-exact", false, "the last level is the target, so it has no bias"},
+          {"weak-order", 1.0, "the bias falls by at most 2 to this power a level", positive},
+          {"process-per-sample", false, "start the command for each call, in a scratch folder of its own"},
+          in_role(Role::operational, {"retries", std::uint64_t{2}, "further attempts at a call that fails"}),
+          in_role(
+              Role::operational,
+              without_default<double>("sample-timeout", "seconds after which a call has failed", positive)),
+      },
+      construct<CommandModel>};
 }
 
 }  // namespace telescope

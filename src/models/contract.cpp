@@ -40,14 +40,16 @@ Contract::Contract(const Parameters& parameters)
       carry(parameters.number("rate") - parameters.number("dividend")),
       discount(std::exp(-parameters.number("rate") * maturity)) {
   if (payoff != "digital") require_default(parameters, options({payoff}), "cash", "needs --payoff digital");
-  if (strikes.size() > most_strikes) throw InputError(fmt::format("--strike: {} strikes, and the limit is {}", strikes.size(), most_strikes));
+  if (strikes.size() > most_strikes)
+    throw InputError(fmt::format("--strike: {} strikes, and the limit is {}", strikes.size(), most_strikes));
   std::set<double> seen;
   for (const double strike : strikes) {
     if (!seen.insert(strike).second) throw InputError(fmt::format("--strike {}: given twice", strike));
   }
   for (const char* rate : {"rate", "dividend"}) {
     if (std::abs(parameters.number(rate)) * maturity <= 20) continue;
-    throw InputError(fmt::format("--{} {}: times --maturity {} it must lie within ±20 (5% is written 0.05)", rate, parameters.number(rate), maturity));
+    throw InputError(fmt::format("--{} {}: times --maturity {} it must lie within ±20 (5% is written 0.05)",
+                                 rate, parameters.number(rate), maturity));
   }
 }
 
@@ -67,14 +69,15 @@ std::optional<double> Contract::certain_price(double strike, bool no_noise) cons
   return discount * std::max(sign * ((payoff == "asian" ? mean_forward() : forward()) - strike), 0.0) + 0.0;
 }
 
-void require_default(const Parameters& parameters, const std::vector<Option>& options, const std::string& name,
-                     const std::string& reason) {
+void require_default(const Parameters& parameters, const std::vector<Option>& options,
+                     const std::string& name, const std::string& reason) {
   if (parameters.at(name) == std::ranges::find(options, name, &Option::name)->value) return;
   throw InputError(fmt::format("--{} {}: {}", name, format_value(parameters.at(name)), reason));
 }
 
 int first_level_for(double rate_times_maturity, const std::string& options) {
-  if (rate_times_maturity > 4096) throw InputError(options + ": even the coarsest useful path would need over 4096 steps");
+  if (rate_times_maturity > 4096)
+    throw InputError(options + ": even the coarsest useful path would need over 4096 steps");
   return static_cast<int>(std::ceil(std::log2(std::max(rate_times_maturity, 1.0))));
 }
 
@@ -85,7 +88,8 @@ ModelTraits OptionModel::traits() const {
   ModelTraits traits{.outputs = {}, .pace = vector_samples, .last_level = last_level, .driven = true};
   for (const std::string name : {"price", "delta", "vega"}) {
     for (const double strike : contract_.strikes) {
-      traits.outputs.push_back({contract_.strikes.size() == 1 ? name : fmt::format("{}_{}", name, strike), name == "price"});
+      traits.outputs.push_back(
+          {contract_.strikes.size() == 1 ? name : fmt::format("{}_{}", name, strike), name == "price"});
     }
     if (!greeks_) break;
   }
@@ -102,7 +106,9 @@ void OptionModel::sample(Block& block) const {
   }
 }
 
-std::optional<double> OptionModel::known_variance(Term term, std::size_t output) const { return bias_bound(term.level, output); }
+std::optional<double> OptionModel::known_variance(Term term, std::size_t output) const {
+  return bias_bound(term.level, output);
+}
 
 std::optional<double> OptionModel::bias_bound(int /*level*/, std::size_t output) const {
   return certain_[output % certain_.size()] ? std::optional(0.0) : std::nullopt;

@@ -33,8 +33,8 @@ struct Contract {
 };
 
 /// Refuses an option that was changed from its default where it can have no effect.
-void require_default(const Parameters& parameters, const std::vector<Option>& options, const std::string& name,
-                     const std::string& reason);
+void require_default(const Parameters& parameters, const std::vector<Option>& options,
+                     const std::string& name, const std::string& reason);
 
 /// The lowest level whose step h has rate·h ≤ 1. Throws InputError, naming `options`, where that is too fine.
 int first_level_for(double rate_times_maturity, const std::string& options);

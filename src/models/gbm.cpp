@@ -32,7 +32,8 @@ bool touches(const Gbm& gbm, double spot) { return gbm.barrier_side * (spot - gb
 
 std::optional<double> certain_price(const Contract& contract, const Gbm& gbm, double strike) {
   const bool no_noise = gbm.sigma == 0 || contract.maturity == 0;
-  if (contract.payoff == "lookback") return no_noise ? contract.certain_price(contract.s0, true) : std::nullopt;
+  if (contract.payoff == "lookback")
+    return no_noise ? contract.certain_price(contract.s0, true) : std::nullopt;
   if (contract.payoff == "barrier") {
     const bool touched = touches(gbm, contract.s0) || (no_noise && touches(gbm, contract.forward()));
     const bool pays_only_past_it = contract.sign != gbm.barrier_side && touches(gbm, strike);
@@ -43,7 +44,8 @@ std::optional<double> certain_price(const Contract& contract, const Gbm& gbm, do
 
 class GbmModel : public OptionModel {
  public:
-  GbmModel(const Contract& contract, const Gbm& gbm, std::vector<std::optional<double>> certain, int first_level)
+  GbmModel(const Contract& contract, const Gbm& gbm, std::vector<std::optional<double>> certain,
+           int first_level)
       : OptionModel(contract, gbm.greeks, std::move(certain)), gbm_(gbm), first_level_(first_level) {}
 
   [[nodiscard]] ModelTraits traits() const override {
@@ -60,9 +62,11 @@ class GbmModel : public OptionModel {
 
  private:
   void simulate(Block& block) const override {
-    static const std::map<std::string, decltype(&sample_european)> samplers{
-        {"european", sample_european}, {"asian", sample_asian}, {"lookback", sample_lookback},
-        {"barrier", sample_barrier}, {"digital", sample_digital}};
+    static const std::map<std::string, decltype(&sample_european)> samplers{{"european", sample_european},
+                                                                            {"asian", sample_asian},
+                                                                            {"lookback", sample_lookback},
+                                                                            {"barrier", sample_barrier},
+                                                                            {"digital", sample_digital}};
     samplers.at(contract().payoff)(block, contract(), gbm_);
   }
 
@@ -72,27 +76,39 @@ class GbmModel : public OptionModel {
 
 std::unique_ptr<Model> make_gbm(const Parameters& parameters) {
   Contract contract(parameters);
-  const Gbm gbm{parameters.number("sigma"), parameters.text("scheme") == "milstein", parameters.flag("greeks"),
-                parameters.number("barrier"), parameters.text("direction") == "down" ? 1.0 : -1.0, parameters.text("knock") == "in"};
+  const Gbm gbm{parameters.number("sigma"),
+                parameters.text("scheme") == "milstein",
+                parameters.flag("greeks"),
+                parameters.number("barrier"),
+                parameters.text("direction") == "down" ? 1.0 : -1.0,
+                parameters.text("knock") == "in"};
   for (const char* name : {"barrier", "direction", "knock"}) {
-    if (contract.payoff != "barrier") require_default(parameters, gbm_options(), name, "needs --payoff barrier");
+    if (contract.payoff != "barrier")
+      require_default(parameters, gbm_options(), name, "needs --payoff barrier");
   }
-  if (contract.payoff == "lookback") require_default(parameters, gbm_options(), "strike", "a lookback's strike is its extreme");
+  if (contract.payoff == "lookback")
+    require_default(parameters, gbm_options(), "strike", "a lookback's strike is its extreme");
 
   const double variance = gbm.sigma * gbm.sigma * contract.maturity;
   const std::string named = fmt::format("--sigma {} with --maturity {}", gbm.sigma, contract.maturity);
   if (gbm.greeks && variance == 0) throw InputError(named + ": --greeks needs both above 0");
-  const bool capped = contract.payoff == "digital" || (contract.payoff == "barrier" && !gbm.knocks_in && gbm.barrier_side < 0);
-  if ((contract.payoff == "lookback" || (contract.sign > 0 && !capped)) && variance > most_variance_if_unbounded) {
-    throw InputError(fmt::format("{}: sigma^2 T is {:.4g}, and above {} this payoff's value lies in paths too rare to "
-                                 "sample (20% is written 0.2)", named, variance, most_variance_if_unbounded));
+  const bool capped = contract.payoff == "digital" ||
+                      (contract.payoff == "barrier" && !gbm.knocks_in && gbm.barrier_side < 0);
+  if ((contract.payoff == "lookback" || (contract.sign > 0 && !capped)) &&
+      variance > most_variance_if_unbounded) {
+    throw InputError(
+        fmt::format("{}: sigma^2 T is {:.4g}, and above {} this payoff's value lies in paths too rare to "
+                    "sample (20% is written 0.2)",
+                    named, variance, most_variance_if_unbounded));
   }
 
   std::vector<std::optional<double>> certain;
   for (const double strike : contract.strikes) certain.push_back(certain_price(contract, gbm, strike));
-  if (contract.payoff == "barrier" && gbm.knocks_in && touches(gbm, contract.s0)) contract.payoff = "european";
+  if (contract.payoff == "barrier" && gbm.knocks_in && touches(gbm, contract.s0))
+    contract.payoff = "european";
   // With σ²h + |μ|h ≤ 1/4 a Milstein step keeps S positive and has much of the right tail.
-  const int first_level = first_level_for(4 * (variance + std::abs(contract.carry) * contract.maturity), named);
+  const int first_level =
+      first_level_for(4 * (variance + std::abs(contract.carry) * contract.maturity), named);
   return std::make_unique<GbmModel>(contract, gbm, std::move(certain), first_level);
 }
 

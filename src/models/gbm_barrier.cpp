@@ -5,10 +5,13 @@ namespace {
 
 template <class Number>
 struct Barrier : Watch<Number> {
-  void move(const Number& next, double h, const Number& vol, const auto& /*drawn*/) { survival.move(this->spot, next, vol * vol * h); }
+  void move(const Number& next, double h, const Number& vol, const auto& /*drawn*/) {
+    survival.move(this->spot, next, vol * vol * h);
+  }
 
   [[nodiscard]] Number payoff(double strike) const {
-    return (this->gbm.knocks_in ? 1.0 - survival.chance() : survival.chance()) * this->contract.vanilla(this->spot, strike);
+    return (this->gbm.knocks_in ? 1.0 - survival.chance() : survival.chance()) *
+           this->contract.vanilla(this->spot, strike);
   }
 
   Survival<Number> survival{this->gbm.barrier, this->gbm.barrier_side, this->spot};

@@ -1,6 +1,6 @@
-// With Milstein the last step is an Euler step whose expectation is taken in closed form, which keeps β = 3/2.
-// A jump has no pathwise derivative, so the Greeks are likelihood ratios in W = W_T:
-// delta = E[P·W]/(S₀σT) and vega = E[P·(W²/T − 1 − σW)]/σ.
+// With Milstein the last step is an Euler step whose expectation is taken in closed form, which keeps β =
+// 3/2. A jump has no pathwise derivative, so the Greeks are likelihood ratios in W = W_T: delta =
+// E[P·W]/(S₀σT) and vega = E[P·(W²/T − 1 − σW)]/σ.
 #include "models/gbm_path.hpp"
 
 namespace telescope {
@@ -17,13 +17,13 @@ void sample_digital(Block& block, const Contract& contract, const Gbm& gbm) {
   in_lanes(block, [&]<class Real>(Sample<Real>& sample) {
     Real fine = contract.s0, coarse = contract.s0, last_dw = 0;
     const Real w = walk(
-        sample, grid,
-        [&](const auto& step) { fine = stepper.fine(fine, last_dw = step.dw[0]); },
+        sample, grid, [&](const auto& step) { fine = stepper.fine(fine, last_dw = step.dw[0]); },
         [&](const auto& step) { coarse = stepper.coarse(coarse, step.dw[0]); });
 
     // The price, delta and vega, given that S_T = spot·(growth + σ·(the last increment)).
     const auto expect = [&](const Real& spot, const Real& growth, double strike) {
-      const Real d = smooth ? (growth - strike / spot) * (contract.sign / (gbm.sigma * root_left)) : contract.sign * (spot - strike);
+      const Real d = smooth ? (growth - strike / spot) * (contract.sign / (gbm.sigma * root_left))
+                            : contract.sign * (spot - strike);
       const Real chance = smooth ? normal_cdf(d) : select(d <= 0.0, 0.0, select(d > 0.0, 1.0, d));
       std::array<Real, 3> values{paid * chance, 0, 0};
       if (!gbm.greeks) return values;
@@ -37,7 +37,10 @@ void sample_digital(Block& block, const Contract& contract, const Gbm& gbm) {
 
     for (std::size_t k = 0; k < strikes; ++k) {
       const auto on_fine = expect(fine, 1 + contract.carry * grid.h, contract.strikes[k]);
-      const auto on_coarse = sample.coupled() ? expect(coarse, fma(gbm.sigma, last_dw, 1 + 2 * contract.carry * grid.h), contract.strikes[k]) : on_fine;
+      const auto on_coarse =
+          sample.coupled()
+              ? expect(coarse, fma(gbm.sigma, last_dw, 1 + 2 * contract.carry * grid.h), contract.strikes[k])
+              : on_fine;
       sample.set(k, on_fine[0], on_coarse[0]);
       if (!gbm.greeks) continue;
       sample.set(strikes + k, on_fine[1], on_coarse[1]);

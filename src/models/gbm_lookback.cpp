@@ -12,10 +12,13 @@ struct Lookback : Watch<Number> {
   }
   void move(const Number& next, double /*h*/, const Number& vol, const auto& drawn) {
     const Number rise = next - this->spot;
-    lowest = min(0.5 * (this->contract.sign * (this->spot + next) - sqrt(fma(rise, rise, vol * vol * drawn))), lowest);
+    lowest = min(0.5 * (this->contract.sign * (this->spot + next) - sqrt(fma(rise, rise, vol * vol * drawn))),
+                 lowest);
   }
 
-  [[nodiscard]] Number payoff(double /*strike*/) const { return this->contract.discount * (this->contract.sign * this->spot - lowest); }
+  [[nodiscard]] Number payoff(double /*strike*/) const {
+    return this->contract.discount * (this->contract.sign * this->spot - lowest);
+  }
 
   Number lowest = this->contract.sign * this->spot;
 };

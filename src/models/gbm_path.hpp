@@ -18,15 +18,23 @@ struct Gbm {
   bool knocks_in = false;
 };
 
-/// One step of either scheme: S ← S (1 + μh + σ dW + c (dW² − h)), with c = σ²/2 for Milstein and 0 for Euler.
+/// One step of either scheme: S ← S (1 + μh + σ dW + c (dW² − h)), with c = σ²/2 for Milstein and 0 for
+/// Euler.
 template <class Number>
 class GbmStepper {
  public:
   GbmStepper(const Number& sigma, bool milstein, double carry, double h)
-      : sigma_(sigma), ito_(sigma * sigma * (milstein ? 0.5 : 0)), fine_(1 + (carry - ito_) * h), coarse_(1 + (carry - ito_) * (2 * h)) {}
+      : sigma_(sigma),
+        ito_(sigma * sigma * (milstein ? 0.5 : 0)),
+        fine_(1 + (carry - ito_) * h),
+        coarse_(1 + (carry - ito_) * (2 * h)) {}
 
-  [[nodiscard]] auto fine(const auto& s, const auto& dw) const { return s * fma(fma(ito_, dw, sigma_), dw, fine_); }
-  [[nodiscard]] auto coarse(const auto& s, const auto& dw) const { return s * fma(fma(ito_, dw, sigma_), dw, coarse_); }
+  [[nodiscard]] auto fine(const auto& s, const auto& dw) const {
+    return s * fma(fma(ito_, dw, sigma_), dw, fine_);
+  }
+  [[nodiscard]] auto coarse(const auto& s, const auto& dw) const {
+    return s * fma(fma(ito_, dw, sigma_), dw, coarse_);
+  }
 
  private:
   Number sigma_, ito_, fine_, coarse_;
@@ -44,7 +52,9 @@ template <class Number>
 struct Watch {
   /// The random number, if any, that decides what a step's Brownian bridge did.
   template <class Real>
-  static Real draw(Sample<Real>& /*sample*/, const Grid& /*grid*/) { return 0; }
+  static Real draw(Sample<Real>& /*sample*/, const Grid& /*grid*/) {
+    return 0;
+  }
   /// The spot goes to `next` in time h along a Brownian bridge of volatility `vol`.
   void move(const Number& /*next*/, double /*h*/, const Number& /*vol*/, const auto& /*drawn*/) {}
 
@@ -61,25 +71,27 @@ struct Watch {
 };
 
 template <class Path, class Real>
-void walk_paths(Sample<Real>& sample, const Grid& grid, const auto& sigma, const auto& stepper, Path& fine, Path& coarse) {
+void walk_paths(Sample<Real>& sample, const Grid& grid, const auto& sigma, const auto& stepper, Path& fine,
+                Path& coarse) {
   const auto move = [&](Path& path, const auto& next, const auto& vol, const Real& drawn) {
     path.move(next, grid.h, vol, drawn);
     path.spot = next;
   };
   Real earlier = 0, later = 0;
-  walk(sample, grid,
-       [&](const auto& step) {
-         earlier = later;
-         later = Path::draw(sample, grid);
-         move(fine, stepper.fine(fine.spot, step.dw[0]), sigma * fine.spot, later);
-       },
-       // The coarse path passes through its bridge's midpoint, and shares the fine path's draws on each half.
-       [&](const auto& whole, const auto& first, const auto& second) {
-         const auto vol = sigma * coarse.spot;
-         const auto end = stepper.coarse(coarse.spot, whole.dw[0]);
-         move(coarse, bridge_midpoint(coarse.spot, end, vol * (first.dw[0] - second.dw[0])), vol, earlier);
-         move(coarse, end, vol, later);
-       });
+  walk(
+      sample, grid,
+      [&](const auto& step) {
+        earlier = later;
+        later = Path::draw(sample, grid);
+        move(fine, stepper.fine(fine.spot, step.dw[0]), sigma * fine.spot, later);
+      },
+      // The coarse path passes through its bridge's midpoint, and shares the fine path's draws on each half.
+      [&](const auto& whole, const auto& first, const auto& second) {
+        const auto vol = sigma * coarse.spot;
+        const auto end = stepper.coarse(coarse.spot, whole.dw[0]);
+        move(coarse, bridge_midpoint(coarse.spot, end, vol * (first.dw[0] - second.dw[0])), vol, earlier);
+        move(coarse, end, vol, later);
+      });
 }
 
 /// Prices a payoff that is continuous in the path, with pathwise Greeks.
@@ -88,9 +100,11 @@ void sample_paths(Block& block, const Contract& contract, const Gbm& gbm) {
   const Grid grid(contract.maturity, block.term());
   const auto steps = static_cast<double>(grid.steps);
   const double fine_mean = Payoff<double>::underlying_mean(contract, steps);
-  const double coarse_mean = block.term().coupled() ? Payoff<double>::underlying_mean(contract, steps / 2) : 0;
+  const double coarse_mean =
+      block.term().coupled() ? Payoff<double>::underlying_mean(contract, steps / 2) : 0;
 
-  const auto price = [&]<class Number>(auto& sample, const Number& s0, const auto& sigma, const auto& stepper) {
+  const auto price = [&]<class Number>(auto& sample, const Number& s0, const auto& sigma,
+                                       const auto& stepper) {
     Payoff<Number> fine{{contract, gbm, s0}}, coarse{{contract, gbm, s0}};
     walk_paths(sample, grid, sigma, stepper, fine, coarse);
     const std::size_t strikes = contract.strikes.size();
@@ -99,20 +113,24 @@ void sample_paths(Block& block, const Contract& contract, const Gbm& gbm) {
       const Number on_coarse = sample.coupled() ? coarse.payoff(contract.strikes[k]) : on_fine;
       sample.set(k, value_of(on_fine), value_of(on_coarse));
       if constexpr (is_dual<Number>) {
-        for (std::size_t j = 0; j < 2; ++j) sample.set((j + 1) * strikes + k, on_fine.slope[j], on_coarse.slope[j]);
+        for (std::size_t j = 0; j < 2; ++j)
+          sample.set((j + 1) * strikes + k, on_fine.slope[j], on_coarse.slope[j]);
       }
     }
-    sample.set_control(0, value_of(fine.underlying()) - fine_mean, value_of(coarse.underlying()) - coarse_mean);
+    sample.set_control(0, value_of(fine.underlying()) - fine_mean,
+                       value_of(coarse.underlying()) - coarse_mean);
   };
 
   if (gbm.greeks) {
     return in_lanes(block, [&]<class Real>(Sample<Real>& sample) {
       const auto sigma = Dual<Real, 2>::input(gbm.sigma, 1);
-      price(sample, Dual<Real, 2>::input(contract.s0, 0), sigma, GbmStepper(sigma, gbm.milstein, contract.carry, grid.h));
+      price(sample, Dual<Real, 2>::input(contract.s0, 0), sigma,
+            GbmStepper(sigma, gbm.milstein, contract.carry, grid.h));
     });
   }
   const GbmStepper stepper(gbm.sigma, gbm.milstein, contract.carry, grid.h);
-  in_lanes(block, [&]<class Real>(Sample<Real>& sample) { price(sample, Real(contract.s0), gbm.sigma, stepper); });
+  in_lanes(block,
+           [&]<class Real>(Sample<Real>& sample) { price(sample, Real(contract.s0), gbm.sigma, stepper); });
 }
 
 }  // namespace telescope

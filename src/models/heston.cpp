@@ -1,6 +1,6 @@
 // dS = (r − q) S dt + √v S dW₁ and dv = κ(θ − v) dt + ξ √v dW₂, with correlation ρ and 2^l steps on level l.
-// v is sampled exactly, so the Feller condition does not matter, and the coarse path takes every second point.
-// Given v, log S is Gaussian: it needs only I = ∫v dt and J = ∫√v dW₂ = (Δv − κθh + κI)/ξ.
+// v is sampled exactly, so the Feller condition does not matter, and the coarse path takes every second
+// point. Given v, log S is Gaussian: it needs only I = ∫v dt and J = ∫√v dW₂ = (Δv − κθh + κI)/ξ.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -18,8 +18,11 @@ namespace {
 struct Heston {
   // Below ξ = 1e-7 rounding in J would outweigh the effect of ξ. Without ξ, ρ has no meaning.
   explicit Heston(const Parameters& p)
-      : v0(p.number("v0")), kappa(p.number("kappa")), theta(p.number("theta")),
-        xi(p.number("xi") < 1e-7 ? 0 : p.number("xi")), rho(xi > 0 ? p.number("rho") : 0) {}
+      : v0(p.number("v0")),
+        kappa(p.number("kappa")),
+        theta(p.number("theta")),
+        xi(p.number("xi") < 1e-7 ? 0 : p.number("xi")),
+        rho(xi > 0 ? p.number("rho") : 0) {}
 
   /// Whether E S⁴ is finite at every maturity (Andersen and Piterbarg).
   [[nodiscard]] bool light_tailed() const { return kappa - 4 * rho * xi >= std::sqrt(12.0) * xi; }
@@ -31,7 +34,8 @@ struct Heston {
 class VarianceStep {
  public:
   VarianceStep(const Heston& m, double h)
-      : theta_(m.theta), decay_(std::exp(-m.kappa * h)),
+      : theta_(m.theta),
+        decay_(std::exp(-m.kappa * h)),
         scale_(m.xi * m.xi / 4 * (m.kappa > 0 ? -std::expm1(-m.kappa * h) / m.kappa : h)),
         chi_square_(m.xi > 0 ? 4 * m.kappa * m.theta / (m.xi * m.xi) : 0) {}
 
@@ -50,7 +54,10 @@ class VarianceStep {
 class Integrals {
  public:
   Integrals(const Heston& m, double h)
-      : m_(m), h_(h), weight_(m.kappa > 0 ? std::tanh(m.kappa * h / 2) / m.kappa : h / 2), rho_per_xi_(m.xi > 0 ? m.rho / m.xi : 0) {}
+      : m_(m),
+        h_(h),
+        weight_(m.kappa > 0 ? std::tanh(m.kappa * h / 2) / m.kappa : h / 2),
+        rho_per_xi_(m.xi > 0 ? m.rho / m.xi : 0) {}
 
   /// `ends` is Σ (v_k + v_k+1) over the steps, and `rise` is the change in v.
   template <class Real>
@@ -67,11 +74,16 @@ class Integrals {
 
 class HestonModel : public OptionModel {
  public:
-  HestonModel(const Contract& contract, const Heston& m, std::vector<std::optional<double>> certain, bool tame)
-      : OptionModel(contract, false, std::move(certain)), m_(m), tame_(tame), asian_(contract.payoff == "asian"),
+  HestonModel(const Contract& contract, const Heston& m, std::vector<std::optional<double>> certain,
+              bool tame)
+      : OptionModel(contract, false, std::move(certain)),
+        m_(m),
+        tame_(tame),
+        asian_(contract.payoff == "asian"),
         side_(tame || contract.payoff == "digital" ? contract.sign : -1),
-        first_level_(first_level_for(contract.maturity * std::max(m.kappa / 2, m.xi),
-                                     fmt::format("--kappa {} and --xi {} with --maturity {}", m.kappa, m.xi, contract.maturity))) {}
+        first_level_(first_level_for(
+            contract.maturity * std::max(m.kappa / 2, m.xi),
+            fmt::format("--kappa {} and --xi {} with --maturity {}", m.kappa, m.xi, contract.maturity))) {}
 
   [[nodiscard]] ModelTraits traits() const override {
     ModelTraits traits = OptionModel::traits();
@@ -96,7 +108,8 @@ class HestonModel : public OptionModel {
     return side_ == contract().sign ? 0 : contract().discount * (mean - strike);
   }
 
-  // Given v, the price is Black and Scholes's, on the forward F·exp(ρJ − ρ²I/2) with total variance (1 − ρ²)I.
+  // Given v, the price is Black and Scholes's, on the forward F·exp(ρJ − ρ²I/2) with total variance (1 −
+  // ρ²)I.
   void simulate_terminal(Block& block) const {
     const Contract& c = contract();
     const Grid grid(c.maturity, block.term());
@@ -126,12 +139,15 @@ class HestonModel : public OptionModel {
         const Real d2 = (at.log_growth + log_moneyness[k]) / at.deviation - 0.5 * at.deviation;
         const Real in_the_money = normal_cdf(side_ * d2);
         if (digital) return c.discount * c.cash * in_the_money;
-        return side_ * c.discount * (forward * at.growth * normal_cdf(side_ * (d2 + at.deviation)) - c.strikes[k] * in_the_money) +
+        return side_ * c.discount *
+                   (forward * at.growth * normal_cdf(side_ * (d2 + at.deviation)) -
+                    c.strikes[k] * in_the_money) +
                parity(forward, c.strikes[k]);
       };
       const Law fine = law(fine_integrals, steps, every_point);
       const Law coarse = sample.coupled() ? law(coarse_integrals, steps / 2, even_points) : fine;
-      for (std::size_t k = 0; k < c.strikes.size(); ++k) sample.set(k, price(fine, k), sample.coupled() ? price(coarse, k) : Real(0));
+      for (std::size_t k = 0; k < c.strikes.size(); ++k)
+        sample.set(k, price(fine, k), sample.coupled() ? price(coarse, k) : Real(0));
       sample.set_control(0, fine.growth - 1.0, coarse.growth - 1.0);
     });
   }
@@ -157,21 +173,23 @@ class HestonModel : public OptionModel {
         return integral;
       };
       Real integral_sum = 0, noise_sum = 0;
-      walk(sample, grid,
-           [&](const auto& step) {
-             const Real z = step.dw[0] * (1 / grid.root_h);
-             const Real integral = move(fine, fine_integrals, step.h, advance(sample, fine.v), z);
-             integral_sum += integral;
-             noise_sum += sqrt(integral) * z;
-           },
-           [&](const auto& step) {
-             move(coarse, coarse_integrals, step.h, fine.v, noise_sum / sqrt(integral_sum));
-             integral_sum = noise_sum = 0;
-           });
+      walk(
+          sample, grid,
+          [&](const auto& step) {
+            const Real z = step.dw[0] * (1 / grid.root_h);
+            const Real integral = move(fine, fine_integrals, step.h, advance(sample, fine.v), z);
+            integral_sum += integral;
+            noise_sum += sqrt(integral) * z;
+          },
+          [&](const auto& step) {
+            move(coarse, coarse_integrals, step.h, fine.v, noise_sum / sqrt(integral_sum));
+            integral_sum = noise_sum = 0;
+          });
       const auto price = [&](const Path& path, double strike) {
         return c.discount * max(side_ * (path.average - strike), 0.0) + parity(mean, strike);
       };
-      for (std::size_t k = 0; k < c.strikes.size(); ++k) sample.set(k, price(fine, c.strikes[k]), price(coarse, c.strikes[k]));
+      for (std::size_t k = 0; k < c.strikes.size(); ++k)
+        sample.set(k, price(fine, c.strikes[k]), price(coarse, c.strikes[k]));
       sample.set_control(0, fine.average - mean, coarse.average - mean);
     });
   }
@@ -187,10 +205,12 @@ std::unique_ptr<Model> make_heston(const Parameters& parameters) {
   const Heston heston(parameters);
   // With ρ ≤ 0 the conditional forward is bounded, though S itself is not.
   const bool thin = heston.light_tailed() && std::max(heston.v0, heston.theta) * contract.maturity <= 2;
-  const bool tame = thin || (heston.rho <= 0 && contract.payoff != "asian" && std::max(heston.v0, heston.theta) * contract.maturity <= 2);
+  const bool tame = thin || (heston.rho <= 0 && contract.payoff != "asian" &&
+                             std::max(heston.v0, heston.theta) * contract.maturity <= 2);
   const bool no_noise = contract.maturity == 0 || (heston.v0 == 0 && heston.kappa * heston.theta == 0);
   std::vector<std::optional<double>> certain;
-  for (const double strike : contract.strikes) certain.push_back(contract.certain_price(strike, no_noise || (strike == 0 && !tame)));
+  for (const double strike : contract.strikes)
+    certain.push_back(contract.certain_price(strike, no_noise || (strike == 0 && !tame)));
   return std::make_unique<HestonModel>(contract, heston, std::move(certain), tame);
 }
 
@@ -205,7 +225,8 @@ ModelDefinition heston_model() {
                                     {"xi", 0.5, "its volatility", non_negative},
                                     {"rho", -0.7, "its correlation with the spot", {-1, 1}},
                                 });
-  return {"heston", "options under Heston's stochastic volatility", "--xi 1 --rho -0.9 --maturity 10 --eps 0.01", options, make_heston};
+  return {"heston", "options under Heston's stochastic volatility",
+          "--xi 1 --rho -0.9 --maturity 10 --eps 0.01", options, make_heston};
 }
 
 }  // namespace telescope

@@ -14,7 +14,8 @@ namespace telescope {
 namespace fs = std::filesystem;
 
 Scratch::Scratch() : path_(fs::temp_directory_path() / "telescope-XXXXXX") {
-  if (mkdtemp(path_.data()) == nullptr) throw std::system_error(errno, std::generic_category(), "cannot make " + path_);
+  if (mkdtemp(path_.data()) == nullptr)
+    throw std::system_error(errno, std::generic_category(), "cannot make " + path_);
 }
 
 Scratch::~Scratch() {
@@ -33,9 +34,11 @@ std::string with_absolute_program(const std::string& command) {
     const std::size_t end = std::min(command.find_first_of(" ;|&<>", start), command.size());
     const std::string word = command.substr(start, end - start);
     if (shell_quoted(word) != word) break;
-    const bool is_program = first ? word.find('/') != std::string::npos
-                                  : std::ranges::any_of(scripts, [&](const char* ending) { return word.ends_with(ending); });
-    result += command.substr(at, start - at) + (is_program && word[0] != '/' && fs::is_regular_file(word) ? here : "") + word;
+    const bool is_program =
+        first ? word.find('/') != std::string::npos
+              : std::ranges::any_of(scripts, [&](const char* ending) { return word.ends_with(ending); });
+    result += command.substr(at, start - at) +
+              (is_program && word[0] != '/' && fs::is_regular_file(word) ? here : "") + word;
     at = end;
   }
   return result + command.substr(at);

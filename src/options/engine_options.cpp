@@ -40,8 +40,11 @@ void read_eps(const std::vector<std::string>& texts, Settings& settings) {
     const std::size_t sign = text.rfind('=');
     const bool is_named = sign != std::string::npos;
     const std::string name = is_named ? boost::trim_copy(text.substr(0, sign)) : "";
-    if (is_named ? std::ranges::count(settings.named_eps, name, &NamedTarget::output) > 0 : settings.eps.has_value()) {
-      throw InputError(fmt::format("--eps {}: a second target for the same output (write decimals with a point)", format_value(texts)));
+    if (is_named ? std::ranges::count(settings.named_eps, name, &NamedTarget::output) > 0
+                 : settings.eps.has_value()) {
+      throw InputError(
+          fmt::format("--eps {}: a second target for the same output (write decimals with a point)",
+                      format_value(texts)));
     }
     const double eps = parse_number("eps", boost::trim_copy(text.substr(is_named ? sign + 1 : 0)));
     is_named ? void(settings.named_eps.push_back({name, eps})) : void(settings.eps = eps);
@@ -61,7 +64,8 @@ std::vector<Option> engine_options(Command command) {
     };
   } else {
     options = {
-        without_default<std::vector<std::string>>("eps", "root-mean-square error wanted: E, or NAME=E for one output"),
+        without_default<std::vector<std::string>>(
+            "eps", "root-mean-square error wanted: E, or NAME=E for one output"),
         without_default<double>("rel-eps", "the same, as a fraction of the estimate"),
         without_default<double>("budget", "most cost to spend, in the model's units"),
         choice("plan", words_for(defaults.plan), "re-plan as samples arrive, or fix the plan from a pilot"),
@@ -69,22 +73,27 @@ std::vector<Option> engine_options(Command command) {
         without_default<Count>("coarsest", "fix the first level", small),
         without_default<Count>("finest", "fix the last level", small),
         without_default<Count>("max-level", "cap the last level", small),
-        choice("cost", words_for(defaults.cost), "plan from the model's costs, or from seconds (not reproducible)"),
+        choice("cost", words_for(defaults.cost),
+               "plan from the model's costs, or from seconds (not reproducible)"),
         without_default<double>("safety", "factor on estimated variances (default: 1.5 if frozen, else 1)"),
         without_default<Count>("pilot", "first samples on the coarsest level (default: by the model's pace)"),
         without_default<Count>("pilot-limit", "most samples there to learn a variance (default: likewise)"),
         {"min-samples", defaults.min_samples, "fewest samples on any level"},
     };
   }
-  options.insert(options.end(),
-                 {
-                     without_default<std::vector<std::string>>("variance-reduction", "auto, none, or any of antithetic,control,importance (default: auto; none for diagnose)"),
-                     {"seed", defaults.seed, "the same seed gives the same bits"},
-                     {"confidence", defaults.confidence, "level of the interval"},
-                     without_default<Count>("threads", "sampling threads a rank (default: its share of the cores)", small),
-                     {"unit-seconds", defaults.unit_seconds, "longest that a unit of work aims to take"},
-                     {"timeline", false, "record when each worker ran each unit"},
-                 });
+  options.insert(
+      options.end(),
+      {
+          without_default<std::vector<std::string>>(
+              "variance-reduction",
+              "auto, none, or any of antithetic,control,importance (default: auto; none for diagnose)"),
+          {"seed", defaults.seed, "the same seed gives the same bits"},
+          {"confidence", defaults.confidence, "level of the interval"},
+          without_default<Count>("threads", "sampling threads a rank (default: its share of the cores)",
+                                 small),
+          {"unit-seconds", defaults.unit_seconds, "longest that a unit of work aims to take"},
+          {"timeline", false, "record when each worker ran each unit"},
+      });
   return options;
 }
 

@@ -33,20 +33,26 @@ Texts read_words(const std::vector<Option>& options, const Words& words, Others 
   po::options_description known;
   std::set<std::string> names;
   for (const Option& option : options) {
-    if (!names.insert(option.name).second) throw InputError(fmt::format("the model's option --{} is taken", option.name));
-    known.add_options()(option.name.c_str(), new po::untyped_value(std::holds_alternative<bool>(option.value)));
+    if (!names.insert(option.name).second)
+      throw InputError(fmt::format("the model's option --{} is taken", option.name));
+    known.add_options()(option.name.c_str(),
+                        new po::untyped_value(std::holds_alternative<bool>(option.value)));
   }
   namespace style = po::command_line_style;
   po::command_line_parser parser(words);
-  parser.options(known).style(style::allow_long | style::long_allow_adjacent | style::long_allow_next).allow_unregistered();
+  parser.options(known)
+      .style(style::allow_long | style::long_allow_adjacent | style::long_allow_next)
+      .allow_unregistered();
 
   Texts texts;
   try {
     for (const po::option& given : parser.run().options) {
       if (others == Others::ignored && !names.contains(given.string_key)) continue;
       const std::string text = given.value.empty() ? "" : given.value.front();
-      if (given.string_key.empty()) throw InputError(fmt::format("unexpected word '{}': options start with --", text));
-      if (given.original_tokens.size() > 1 && text.starts_with("--")) throw InputError(fmt::format("--{} needs a value", given.string_key));
+      if (given.string_key.empty())
+        throw InputError(fmt::format("unexpected word '{}': options start with --", text));
+      if (given.original_tokens.size() > 1 && text.starts_with("--"))
+        throw InputError(fmt::format("--{} needs a value", given.string_key));
       texts[find_option(options, given.string_key).name].push_back(text);
     }
   } catch (const po::error& error) {
@@ -60,8 +66,10 @@ std::string unquoted(const std::string& text) {
   return quoted ? text.substr(1, text.size() - 2) : text;
 }
 
-void read_config_line(const std::vector<Option>& options, const std::string& line, Others others, Texts& texts) {
-  if (line.find('\0') != std::string::npos) throw InputError("this is not UTF-8 text; save the file as UTF-8");
+void read_config_line(const std::vector<Option>& options, const std::string& line, Others others,
+                      Texts& texts) {
+  if (line.find('\0') != std::string::npos)
+    throw InputError("this is not UTF-8 text; save the file as UTF-8");
   if (line.starts_with(';')) return;
   std::istringstream stream(line);
   const po::options_description none;

@@ -23,7 +23,8 @@ template <class Number>
 std::optional<Number> whole_text_as(const std::string& text) {
   Number value{};
   const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, value);
+  const auto [stop, error] =
+      std::from_chars(text.data() + (text.starts_with('+') && !text.starts_with("+-") ? 1 : 0), end, value);
   return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
 }
 
@@ -45,7 +46,8 @@ void parse(const Option& option, const std::string& text, std::uint64_t& value) 
 void parse(const Option& option, const std::string& text, bool& value) {
   const std::string word = boost::to_lower_copy(text);
   value = word.empty() || word == "true" || word == "yes" || word == "on" || word == "1";
-  if (!value && word != "false" && word != "no" && word != "off" && word != "0") refuse(option.name, text, "must be true or false");
+  if (!value && word != "false" && word != "no" && word != "off" && word != "0")
+    refuse(option.name, text, "must be true or false");
 }
 
 void parse(const Option& option, const std::string& text, std::string& value) {
@@ -111,16 +113,25 @@ std::string format_value(const Value& value) {
 }
 
 std::string shell_quoted(const std::string& word) {
-  const auto plain = [](unsigned char c) { return std::isalnum(c) != 0 || std::string_view("-_=+/.,:@%").find(static_cast<char>(c)) != std::string_view::npos; };
-  return !word.empty() && std::ranges::all_of(word, plain) ? word : fmt::format("'{}'", boost::replace_all_copy(word, "'", "'\\''"));
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("-_=+/.,:@%").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  return !word.empty() && std::ranges::all_of(word, plain)
+             ? word
+             : fmt::format("'{}'", boost::replace_all_copy(word, "'", "'\\''"));
 }
 
-std::string suggestion(const std::string& word, const std::vector<std::string>& names, const std::string& prefix) {
+std::string suggestion(const std::string& word, const std::vector<std::string>& names,
+                       const std::string& prefix) {
   if (names.empty() || word.empty()) return "";
   const std::string lower = boost::to_lower_copy(word);
-  const auto distance = [&](const std::string& name) { return name.starts_with(lower) ? 1 : edits_between(lower, name); };
+  const auto distance = [&](const std::string& name) {
+    return name.starts_with(lower) ? 1 : edits_between(lower, name);
+  };
   const std::string nearest = std::ranges::min(names, {}, distance);
-  return distance(nearest) <= 1 + word.size() / 4 ? fmt::format(" (did you mean {}{}?)", prefix, nearest) : "";
+  return distance(nearest) <= 1 + word.size() / 4 ? fmt::format(" (did you mean {}{}?)", prefix, nearest)
+                                                  : "";
 }
 
 }  // namespace telescope

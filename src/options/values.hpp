@@ -14,6 +14,7 @@ Value parse_value(const Option& option, const std::vector<std::string>& texts);
 double parse_number(const std::string& option, const std::string& text);
 
 /// " (did you mean …?)" for the name that `word` most likely misspells or abbreviates; else nothing.
-std::string suggestion(const std::string& word, const std::vector<std::string>& names, const std::string& prefix = "");
+std::string suggestion(const std::string& word, const std::vector<std::string>& names,
+                       const std::string& prefix = "");
 
 }  // namespace telescope

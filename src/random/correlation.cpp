@@ -14,8 +14,11 @@ Matrix detail::correlation_root(const Matrix& correlation, std::size_t size) {
     if (!holds) throw InputError("the correlation matrix must be " + what);
   };
   const auto full = [&](const auto& row) { return row.size() == size; };
-  require(correlation.empty() || (full(correlation) && std::ranges::all_of(correlation, full)), fmt::format("{0} by {0}", size));
-  const auto entry = [&](std::size_t i, std::size_t j) { return correlation.empty() ? (i == j ? 1 : 0) : correlation[i][j]; };
+  require(correlation.empty() || (full(correlation) && std::ranges::all_of(correlation, full)),
+          fmt::format("{0} by {0}", size));
+  const auto entry = [&](std::size_t i, std::size_t j) {
+    return correlation.empty() ? (i == j ? 1 : 0) : correlation[i][j];
+  };
 
   Matrix root(size, std::vector<double>(size));
   for (std::size_t i = 0; i < size; ++i) {

@@ -24,7 +24,8 @@ constexpr std::size_t lanes = hn::MaxLanes(WordTag());
 constexpr std::size_t in_flight = 4;
 
 template <Variate Kind>
-void fill(StreamKey key, std::uint32_t substream, Stream::Window window, bool mirrored, double* HWY_RESTRICT out) {
+void fill(StreamKey key, std::uint32_t substream, Stream::Window window, bool mirrored,
+          double* HWY_RESTRICT out) {
   const Word stream = hn::Set(WordTag(), 4 * substream + static_cast<std::uint32_t>(Kind));
   const Word flip = hn::Set(WordTag(), !mirrored ? 0 : Kind == Variate::normal ? 0x80000000 : 0xFFFFFFFF);
   const std::size_t total = window.packs * window.draws * counters_per_draw;
@@ -36,7 +37,8 @@ void fill(StreamKey key, std::uint32_t substream, Stream::Window window, bool mi
     for (std::size_t k = 0; k < in_flight; ++k) {
       const std::size_t j = (done + k * lanes) % counters_per_draw;
       const Word index = hn::Add(hn::Set(WordTag(), pack * counters_per_draw + j), hn::Iota(WordTag(), 0));
-      counters[k] = {{index, hn::ShiftRight<32>(index), stream, hn::Set(WordTag(), window.first_draw + draw)}};
+      counters[k] = {
+          {index, hn::ShiftRight<32>(index), stream, hn::Set(WordTag(), window.first_draw + draw)}};
       if (j + lanes == counters_per_draw && ++draw == window.draws) draw = 0, ++pack;
     }
     philox(key, counters);
@@ -47,9 +49,10 @@ void fill(StreamKey key, std::uint32_t substream, Stream::Window window, bool mi
 #pragma GCC unroll 2
       for (std::size_t w = 0; w < 4; w += 2) {
         const Word first = counters[k].word[w], second = hn::Xor(counters[k].word[w + 1], flip);
-        Double x = fraction<32>(hn::Xor(first, flip)), y = fraction<32>(second);
+        Double x = uniform(hn::Xor(first, flip)), y = uniform(second);
         if (Kind == Variate::normal) normal_pair(first, second, x, y);
-        if (Kind == Variate::exponential) x = hn::Mul(minus_two_log(x), all(0.5)), y = hn::Mul(minus_two_log(y), all(0.5));
+        if (Kind == Variate::exponential)
+          x = hn::Mul(minus_two_log(x), all(0.5)), y = hn::Mul(minus_two_log(y), all(0.5));
         hn::Store(x, DoubleTag(), to + w * counters_per_draw);
         hn::Store(y, DoubleTag(), to + (w + 1) * counters_per_draw);
       }
@@ -65,8 +68,9 @@ namespace telescope {
 
 StreamKey stream_key(std::uint64_t seed, Purpose purpose, int level) {
   // The last two words are kept for replicates and further level indices.
-  const auto words = r123::Philox4x32()({{static_cast<std::uint32_t>(purpose), static_cast<std::uint32_t>(level), 0, 0}},
-                                        {{static_cast<std::uint32_t>(seed), static_cast<std::uint32_t>(seed >> 32)}});
+  const auto words =
+      r123::Philox4x32()({{static_cast<std::uint32_t>(purpose), static_cast<std::uint32_t>(level), 0, 0}},
+                         {{static_cast<std::uint32_t>(seed), static_cast<std::uint32_t>(seed >> 32)}});
   return {words[0], words[1]};
 }
 
@@ -82,13 +86,15 @@ void Stream::refill() {
 
   // Guess that this pack, and those after it, draw as much as the one before.
   const std::uint64_t drawn = draw_ - start_draw_;
-  const std::uint64_t expected = usual_draws_ > drawn ? usual_draws_ - drawn : std::max<std::uint64_t>(drawn, 4);
+  const std::uint64_t expected =
+      usual_draws_ > drawn ? usual_draws_ - drawn : std::max<std::uint64_t>(drawn, 4);
   const std::uint64_t draws = std::min({expected, std::uint64_t{capacity}, draw_limit - draw_});
   held_ = {pack_, drawn == 0 && usual_draws_ > 0 ? capacity / draws : 1, draw_, draws};
   end_draw_ = draw_ + draws;
   cursor_ = 0;
 
-  static const std::array fills{TELESCOPE_WIDEST(fill<Variate::normal>), TELESCOPE_WIDEST(fill<Variate::uniform>),
+  static const std::array fills{TELESCOPE_WIDEST(fill<Variate::normal>),
+                                TELESCOPE_WIDEST(fill<Variate::uniform>),
                                 TELESCOPE_WIDEST(fill<Variate::exponential>)};
   fills[static_cast<std::size_t>(variate_)](key_, substream_, held_, mirrored_, buffer_.data());
 }

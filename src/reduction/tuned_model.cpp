@@ -58,7 +58,8 @@ ModelTraits TunedModel::traits() const {
   ModelTraits traits = traits_;
   if (tuning_.use == Tuning::Use::estimate) return traits;
   const bool scans = tuning_.use == Tuning::Use::scan;
-  traits.outputs.assign(scans ? ProbeLayout::scan_mean(tuning_.scanned.size()) : layout_.value(layout_.features + traits.outputs.size()),
+  traits.outputs.assign(scans ? ProbeLayout::scan_mean(tuning_.scanned.size())
+                              : layout_.value(layout_.features + traits.outputs.size()),
                         {"an output or control"});
   traits.pace.leaf = std::min<std::uint64_t>(traits.pace.leaf, 128);
   return traits;
@@ -66,7 +67,9 @@ ModelTraits TunedModel::traits() const {
 
 std::optional<double> TunedModel::known_variance(Term term, std::size_t output) const {
   const std::optional<double> known = model_.known_variance(term, output);
-  return tuning_.plain() || (known == 0.0 && model_.known_variance(Term::alone(term.level), output) == 0.0) ? known : std::nullopt;
+  return tuning_.plain() || (known == 0.0 && model_.known_variance(Term::alone(term.level), output) == 0.0)
+             ? known
+             : std::nullopt;
 }
 
 void TunedModel::sample(Block& block) const {
@@ -75,14 +78,20 @@ void TunedModel::sample(Block& block) const {
   for (const bool second : {false, true}) {
     if (second && !tuning_.antithetic) break;
     for (Stream& stream : raw.streams()) stream.mirror(second);
-    tuning_.use == Tuning::Use::scan ? draw_scan_drifts(raw) : fill_row(raw.drift(), [&](const auto& /*at*/) { return tuning_.drift; });
+    tuning_.use == Tuning::Use::scan
+        ? draw_scan_drifts(raw)
+        : fill_row(raw.drift(), [&](const auto& /*at*/) { return tuning_.drift; });
     model_.sample(raw);
     if (tuning_.use == Tuning::Use::scan) return write_scan(raw, block);
 
     // From here on the drift's row holds the likelihood ratio, and the driver is taken less its drift.
     if (tuning_.drift != 0) {
-      fill_row(raw.drift(), [&](const auto& at) { return exp(log_ratio(tuning_.drift, at(raw.driver()), at(raw.driver_variance()))); });
-      fill_row(raw.driver(), [&](const auto& at) { return fma(-tuning_.drift, at(raw.driver_variance()), at(raw.driver())); });
+      fill_row(raw.drift(), [&](const auto& at) {
+        return exp(log_ratio(tuning_.drift, at(raw.driver()), at(raw.driver_variance())));
+      });
+      fill_row(raw.driver(), [&](const auto& at) {
+        return fma(-tuning_.drift, at(raw.driver_variance()), at(raw.driver()));
+      });
     }
     tuning_.use == Tuning::Use::estimate ? add_estimates(raw, block, second) : add_items(raw, block, second);
   }
@@ -97,7 +106,8 @@ void TunedModel::add_estimates(Block& raw, Block& block, bool second) const {
   for (std::size_t k = 0; k < traits_.outputs.size(); ++k) {
     const bool constant = known_variance(term, k) == 0.0;
     const bool shifted = tuning_.drift != 0 && !constant;
-    const double* c = tuning_.coefficients.empty() || constant ? nullptr : &tuning_.coefficients[k * layout_.features];
+    const double* c =
+        tuning_.coefficients.empty() || constant ? nullptr : &tuning_.coefficients[k * layout_.features];
     for (const bool fine : {true, false}) {
       if (!fine && !term.coupled()) break;
       const Row from = fine ? raw.fine(k) : raw.coarse(k);
@@ -105,7 +115,8 @@ void TunedModel::add_estimates(Block& raw, Block& block, bool second) const {
         auto value = shifted ? at(ratio) * at(from) : at(from);
         if (c == nullptr) return value;
         value = fma(c[1], at(variance), value - at(driver) * fma(c[1], at(driver), c[0]));
-        for (std::size_t j = 0; j < controls_in_use_; ++j) value = fma(-c[2 + j], at(fine ? raw.fine_control(j) : raw.coarse_control(j)), value);
+        for (std::size_t j = 0; j < controls_in_use_; ++j)
+          value = fma(-c[2 + j], at(fine ? raw.fine_control(j) : raw.coarse_control(j)), value);
         return value;
       });
     }
@@ -115,7 +126,9 @@ void TunedModel::add_estimates(Block& raw, Block& block, bool second) const {
 // A pilot needs only fine less coarse, so that is its fine value, and its coarse value is 0.
 void TunedModel::add_items(Block& raw, Block& block, bool second) const {
   const bool coupled = block.term().coupled();
-  const auto add = [&](std::size_t item, const auto& value) { add_to_row(block.fine(layout_.value(item)), second, value); };
+  const auto add = [&](std::size_t item, const auto& value) {
+    add_to_row(block.fine(layout_.value(item)), second, value);
+  };
   const auto add_difference = [&](std::size_t item, Row fine, Row coarse) {
     add(item, [&](const auto& at) {
       const auto difference = coupled ? at(fine) - at(coarse) : at(fine);
@@ -130,8 +143,10 @@ void TunedModel::add_items(Block& raw, Block& block, bool second) const {
     add(0, [&](const auto& at) { return at(raw.driver()); });
     add(1, [&](const auto& at) { return at(raw.driver()) * at(raw.driver()) - at(raw.driver_variance()); });
   }
-  for (std::size_t j = 0; j < controls_in_use_; ++j) add_difference(2 + j, raw.fine_control(j), raw.coarse_control(j));
-  for (std::size_t k = 0; k < traits_.outputs.size(); ++k) add_difference(layout_.features + k, raw.fine(k), raw.coarse(k));
+  for (std::size_t j = 0; j < controls_in_use_; ++j)
+    add_difference(2 + j, raw.fine_control(j), raw.coarse_control(j));
+  for (std::size_t k = 0; k < traits_.outputs.size(); ++k)
+    add_difference(layout_.features + k, raw.fine(k), raw.coarse(k));
 }
 
 void TunedModel::write_products(Block& block) const {
@@ -159,10 +174,13 @@ void TunedModel::write_scan(Block& raw, Block& block) const {
       const auto difference = block.term().coupled() ? at(value) - at(coarse) : at(value);
       return select(abs(difference) < 1e100, difference, 0.0);
     });
-    fill_row(block.fine(ProbeLayout::scan_mean(n)), [&](const auto& at) { return max(min(at(value) * exp(at(log_weight)), 1e60), -1e60); });
+    fill_row(block.fine(ProbeLayout::scan_mean(n)),
+             [&](const auto& at) { return max(min(at(value) * exp(at(log_weight)), 1e60), -1e60); });
     for (std::size_t point = 0; point < scan_points; ++point) {
       fill_row(block.fine(ProbeLayout::scan_square(n, point)), [&](const auto& at) {
-        return min(at(value) * at(value) * exp(at(log_weight) + log_ratio(scan_drift(point), at(driver), at(variance))), 1e60);
+        return min(at(value) * at(value) *
+                       exp(at(log_weight) + log_ratio(scan_drift(point), at(driver), at(variance))),
+                   1e60);
       });
     }
   }

@@ -21,7 +21,9 @@ struct Tuning {
   std::vector<double> coefficients{};  ///< for each output, one for each feature; or none
   std::vector<std::size_t> scanned{};
 
-  [[nodiscard]] bool plain() const { return use == Use::estimate && !antithetic && drift == 0 && coefficients.empty(); }
+  [[nodiscard]] bool plain() const {
+    return use == Use::estimate && !antithetic && drift == 0 && coefficients.empty();
+  }
 };
 
 /// The drifts that a scan tries: −7, −6.75, …, 7.
@@ -35,24 +37,31 @@ struct ProbeLayout {
   explicit ProbeLayout(const ModelTraits& traits) : features(2 + traits.controls) {}
 
   static std::size_t scan_mean(std::size_t scanned) { return scanned * (scan_points + 1); }
-  static std::size_t scan_square(std::size_t scanned, std::size_t point) { return scan_mean(scanned) + 1 + point; }
+  static std::size_t scan_square(std::size_t scanned, std::size_t point) {
+    return scan_mean(scanned) + 1 + point;
+  }
 
   /// Items are the features, then the outputs. Each has its value, then its product with each feature.
   [[nodiscard]] std::size_t value(std::size_t item) const { return item * (features + 1); }
-  [[nodiscard]] std::size_t product(std::size_t item, std::size_t feature) const { return value(item) + 1 + feature; }
+  [[nodiscard]] std::size_t product(std::size_t item, std::size_t feature) const {
+    return value(item) + 1 + feature;
+  }
 
   std::size_t features;
 };
 
-/// A model under variance reduction. Each level gets the same tuning, so this is simply another ladder with the
-/// same limit: it telescopes, and the estimator need not know. With a plain tuning it is the model itself.
+/// A model under variance reduction. Each level gets the same tuning, so this is simply another ladder with
+/// the same limit: it telescopes, and the estimator need not know. With a plain tuning it is the model
+/// itself.
 class TunedModel : public Model {
  public:
   TunedModel(const Model& model, Tuning tuning);
 
   [[nodiscard]] ModelTraits traits() const override;
   void sample(Block& block) const override;
-  [[nodiscard]] double cost(Term term) const override { return (tuning_.antithetic ? 2 : 1) * model_.cost(term); }
+  [[nodiscard]] double cost(Term term) const override {
+    return (tuning_.antithetic ? 2 : 1) * model_.cost(term);
+  }
   [[nodiscard]] std::optional<double> known_variance(Term term, std::size_t output) const override;
   [[nodiscard]] std::optional<double> bias_bound(int level, std::size_t output) const override {
     return model_.bias_bound(level, output);

@@ -46,7 +46,8 @@ class MpiTransport : public Transport {
     // Open MPI looks before it makes progress, so a message that has just arrived takes a second probe.
     int waiting = 0;
     MPI_Status status;
-    for (int probe = 0; probe < 2 && waiting == 0; ++probe) MPI_Iprobe(MPI_ANY_SOURCE, 0, comm_, &waiting, &status);
+    for (int probe = 0; probe < 2 && waiting == 0; ++probe)
+      MPI_Iprobe(MPI_ANY_SOURCE, 0, comm_, &waiting, &status);
     if (waiting == 0) return std::nullopt;
 
     int count = 0;
@@ -65,7 +66,8 @@ class MpiTransport : public Transport {
     std::vector<int> starts(lengths.size());
     std::exclusive_scan(lengths.begin(), lengths.end(), starts.begin(), 0);
     Bytes joined(std::reduce(lengths.begin(), lengths.end()), '\0');
-    MPI_Gatherv(bytes.data(), own, MPI_BYTE, joined.data(), lengths.data(), starts.data(), MPI_BYTE, 0, comm_);
+    MPI_Gatherv(bytes.data(), own, MPI_BYTE, joined.data(), lengths.data(), starts.data(), MPI_BYTE, 0,
+                comm_);
     std::vector<Bytes> parts;
     for (std::size_t i = 0; i < lengths.size(); ++i) parts.push_back(joined.substr(starts[i], lengths[i]));
     return parts;
@@ -132,20 +134,26 @@ class World : MpiLifetime, public MpiTransport {
 
 }  // namespace
 
-std::shared_ptr<Transport> ranks_of(MPI_Comm communicator) { return std::make_shared<MpiTransport>(communicator); }
+std::shared_ptr<Transport> ranks_of(MPI_Comm communicator) {
+  return std::make_shared<MpiTransport>(communicator);
+}
 
 std::unique_ptr<Transport> join_launched_job() {
   const auto is_set = [](const char* name) { return !variable(name).empty(); };
-  if (is_set("OMPI_COMM_WORLD_SIZE") || is_set("PMIX_RANK") || is_set("PMI_RANK")) return std::make_unique<World>();
+  if (is_set("OMPI_COMM_WORLD_SIZE") || is_set("PMIX_RANK") || is_set("PMI_RANK"))
+    return std::make_unique<World>();
   return std::make_unique<Transport>();
 }
 
 void require_one_job(const Transport& transport) {
   const std::string_view tasks = variable("SLURM_STEP_NUM_TASKS");
-  if (transport.size() > 1 || tasks.empty() || tasks == "1" || !variable("OMPI_COMM_WORLD_SIZE").empty()) return;
-  throw InputError(fmt::format("srun started {} tasks that MPI has not joined, so each would do the whole job alone. "
-                               "Use srun --mpi=pmix (see srun --mpi=list), or mpirun. For separate runs, unset "
-                               "SLURM_STEP_NUM_TASKS", tasks));
+  if (transport.size() > 1 || tasks.empty() || tasks == "1" || !variable("OMPI_COMM_WORLD_SIZE").empty())
+    return;
+  throw InputError(
+      fmt::format("srun started {} tasks that MPI has not joined, so each would do the whole job alone. "
+                  "Use srun --mpi=pmix (see srun --mpi=list), or mpirun. For separate runs, unset "
+                  "SLURM_STEP_NUM_TASKS",
+                  tasks));
 }
 
 }  // namespace telescope

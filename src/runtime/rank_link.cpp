@@ -26,7 +26,9 @@ std::vector<Delivery> RankLink::receive() {
     if (message->bytes != please_stop) deliveries.push_back({message->from, decode_replies(message->bytes)});
   }
   const Stopwatch waiting;
-  const Seconds pause = !deliveries.empty() ? Seconds(0) : transport_.size() > 1 ? polling_pause(quiet_) : Seconds(0.01);
+  const Seconds pause = !deliveries.empty()     ? Seconds(0)
+                        : transport_.size() > 1 ? polling_pause(quiet_)
+                                                : Seconds(0.01);
   if (std::vector<Reply> own = crew_.collect(pause); !own.empty()) deliveries.push_back({0, std::move(own)});
   seconds_idle_ += waiting.seconds();
   if (!deliveries.empty()) quiet_ = {};

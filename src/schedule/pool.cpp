@@ -17,8 +17,10 @@ constexpr std::size_t most_leaves_ahead = 1024;
 }  // namespace
 
 Pool::Pool(const Model& model, int workers, double unit_seconds, const std::vector<SavedSeries>& saved)
-    : model_(model), workers_(workers),
-      longest_unit_(std::max(unit_seconds, 10 * seconds_to_serve * (workers - 1))), shortest_unit_(unit_seconds / 100) {
+    : model_(model),
+      workers_(workers),
+      longest_unit_(std::max(unit_seconds, 10 * seconds_to_serve * (workers - 1))),
+      shortest_unit_(unit_seconds / 100) {
   for (const SavedSeries& series : saved) tracks_.emplace(series.series, series);
 }
 
@@ -28,7 +30,8 @@ void Pool::open(const std::vector<Request>& requests) {
     if (!tracks_.contains(request.series)) {
       const TunedModel tuned(model_, request.tuning);
       const Term term = request.series.term;
-      tracks_.emplace(request.series, SavedSeries{request.series, leaf_size(tuned, term), 0, tuned.cost(term)});
+      tracks_.emplace(request.series,
+                      SavedSeries{request.series, leaf_size(tuned, term), 0, tuned.cost(term)});
     }
     round_.push_back(&tracks_.at(request.series));
     round_.back()->want(request);
@@ -58,17 +61,21 @@ std::optional<Unit> Pool::take(bool busy, double now) {
   const double shortest = std::min(2 * seconds_to_serve * workers_, std::sqrt(queued * seconds_to_serve));
   const double seconds = std::min(std::max({share / 3, shortest, shortest_unit_}), longest_unit_);
   const double leaf_seconds = seconds_for(*next, next->leaf());
-  if (busy && (leaf_seconds == 0 || (leaf_seconds > worth_running_ahead && 20 * leaf_seconds > share) || shortest > share)) return std::nullopt;
+  if (busy && (leaf_seconds == 0 || (leaf_seconds > worth_running_ahead && 20 * leaf_seconds > share) ||
+               shortest > share))
+    return std::nullopt;
   return launch(next->claim(leaves_for(*next, seconds)), now);
 }
 
 std::optional<Unit> Pool::take_overdue(double now) {
-  if (by_due_time_.empty() || by_due_time_.begin()->first > now || seconds_per_cost_ == 0) return std::nullopt;
+  if (by_due_time_.empty() || by_due_time_.begin()->first > now || seconds_per_cost_ == 0)
+    return std::nullopt;
   Flight& flight = in_flight_.at(by_due_time_.extract(by_due_time_.begin()).value().second);
   // It may have left before anything was timed.
   const double patience = 1 + 10 * seconds_for(tracks_.at(flight.unit.series), flight.unit.count);
   const bool overdue = flight.due - flight.patience + patience <= now;
-  flight.due = overdue ? now + 2 * std::max(flight.patience, patience) : flight.due - flight.patience + patience;
+  flight.due =
+      overdue ? now + 2 * std::max(flight.patience, patience) : flight.due - flight.patience + patience;
   flight.patience = overdue ? flight.due - now : patience;
   by_due_time_.emplace(flight.due, flight.unit.id);
   return overdue ? std::optional(flight.unit) : std::nullopt;
@@ -77,7 +84,9 @@ std::optional<Unit> Pool::take_overdue(double now) {
 // The dearest samples go first, since one that starts late holds up the end. With no forecast yet, the levels
 // keep the proportions of a well-coupled model, N ∝ C^−3/2.
 std::optional<Unit> Pool::take_ahead(double now) {
-  const auto lead = [](const Track* track) { return static_cast<double>(track->claimed()) * std::pow(track->cost(), 1.5); };
+  const auto lead = [](const Track* track) {
+    return static_cast<double>(track->claimed()) * std::pow(track->cost(), 1.5);
+  };
   for (const bool hopeful : {false, true}) {
     Track* next = nullptr;
     for (Track* track : round_) {
@@ -140,7 +149,8 @@ double Pool::seconds_left() const {
 }
 
 double Pool::seconds_for(const Track& track, std::uint64_t samples) const {
-  const double each = track.timed_samples() > 0 ? track.timed_seconds() / track.timed_samples() : track.cost() * seconds_per_cost_;
+  const double each = track.timed_samples() > 0 ? track.timed_seconds() / track.timed_samples()
+                                                : track.cost() * seconds_per_cost_;
   return each * static_cast<double>(samples);
 }
 
@@ -150,7 +160,9 @@ std::uint64_t Pool::leaves_for(const Track& track, double seconds) const {
   const double leaf_seconds = seconds_for(track, track.leaf());
   const double timed_leaves = track.timed_samples() / static_cast<double>(track.leaf());
   const double trusted = track.leaf() == 1 ? 1 + timed_leaves / workers_ : 16 + 16 * timed_leaves;
-  return leaf_seconds > 0 ? static_cast<std::uint64_t>(std::clamp(seconds / leaf_seconds, 1.0, std::min(trusted, 0x1p50))) : 1;
+  return leaf_seconds > 0
+             ? static_cast<std::uint64_t>(std::clamp(seconds / leaf_seconds, 1.0, std::min(trusted, 0x1p50)))
+             : 1;
 }
 
 }  // namespace telescope

@@ -11,8 +11,13 @@ constexpr std::size_t most_spans = 1'000'000;
 
 }  // namespace
 
-Scheduler::Scheduler(Link& link, Pool& pool, const std::vector<Member>& members, bool keeps_timeline, std::function<void()> tick)
-    : link_(link), pool_(pool), keeps_timeline_(keeps_timeline), tick_(std::move(tick)), seconds_before_(pool.seconds_spent()) {
+Scheduler::Scheduler(Link& link, Pool& pool, const std::vector<Member>& members, bool keeps_timeline,
+                     std::function<void()> tick)
+    : link_(link),
+      pool_(pool),
+      keeps_timeline_(keeps_timeline),
+      tick_(std::move(tick)),
+      seconds_before_(pool.seconds_spent()) {
   for (const Member& member : members) {
     const auto rank = static_cast<int>(ranks_.size());
     ranks_.push_back({member.threads, 0, static_cast<int>(timing_.size())});

@@ -38,7 +38,8 @@ class Link {
 class Scheduler : public Sampler {
  public:
   /// `tick` is called often during a round, and may throw to end it.
-  Scheduler(Link& link, Pool& pool, const std::vector<Member>& members, bool keeps_timeline, std::function<void()> tick);
+  Scheduler(Link& link, Pool& pool, const std::vector<Member>& members, bool keeps_timeline,
+            std::function<void()> tick);
 
   std::vector<Tally> sample(const std::vector<Request>& requests) override;
 

@@ -6,7 +6,8 @@
 
 namespace telescope {
 
-Track::Track(SavedSeries saved) : books_(std::move(saved)), timed_seconds_(books_.seconds), timed_samples_(books_.timed_samples) {
+Track::Track(SavedSeries saved)
+    : books_(std::move(saved)), timed_seconds_(books_.seconds), timed_samples_(books_.timed_samples) {
   std::uint64_t next = 0;
   for (MergeTree::Node& node : std::exchange(books_.nodes, {})) {
     if (node.first > next) unclaimed_[next] = node.first;
@@ -41,7 +42,8 @@ void Track::want(const Request& request) {
 
 std::uint64_t Track::unclaimed() const {
   std::uint64_t leaves = 0;
-  for (const auto& [first, end] : unclaimed_) leaves += std::min(end, wanted_leaves()) - std::min(first, wanted_leaves());
+  for (const auto& [first, end] : unclaimed_)
+    leaves += std::min(end, wanted_leaves()) - std::min(first, wanted_leaves());
   return leaves * books_.leaf + (remainder_unclaimed_ ? books_.wanted % books_.leaf : 0);
 }
 
@@ -57,7 +59,8 @@ Unit Track::cut(std::uint64_t leaves, std::uint64_t end) {
 Unit Track::claim(std::uint64_t leaves) {
   if (unclaimed_.begin()->first < wanted_leaves()) return cut(leaves, wanted_leaves());
   remainder_unclaimed_ = false;
-  return {0, books_.series, wanted_leaves() * books_.leaf, books_.wanted % books_.leaf, books_.leaf, false, tuning_};
+  return {0,     books_.series, wanted_leaves() * books_.leaf, books_.wanted % books_.leaf, books_.leaf,
+          false, tuning_};
 }
 
 std::uint64_t Track::room_ahead(bool hopeful) const {
@@ -79,7 +82,8 @@ Unit Track::claim_ahead(std::uint64_t leaves) {
 
 void Track::settle(const Unit& unit, const Reply& reply) {
   if (!reply.failure.empty()) {
-    if (!unit.ahead || unit.first + unit.count <= books_.wanted) throw SampleFailure(reply.failure, unit.series, reply.failed_index);
+    if (!unit.ahead || unit.first + unit.count <= books_.wanted)
+      throw SampleFailure(reply.failure, unit.series, reply.failed_index);
     // The plan may never ask for that sample. If it does, it will fail again, and count then.
     unclaimed_[unit.first / books_.leaf] = (unit.first + unit.count) / books_.leaf;
     may_run_ahead_ = false;
@@ -91,7 +95,8 @@ void Track::settle(const Unit& unit, const Reply& reply) {
     return reply.seconds * static_cast<double>(part.samples()) / static_cast<double>(unit.count);
   };
   for (const MergeTree::Node& node : reply.nodes) {
-    node.first < wanted_leaves() ? add(node, share(node.statistics)) : void(ahead_[node.first] = {node, share(node.statistics)});
+    node.first < wanted_leaves() ? add(node, share(node.statistics))
+                                 : void(ahead_[node.first] = {node, share(node.statistics)});
   }
   if (reply.remainder.samples() == 0) return;
   books_.remainder = reply.remainder;
@@ -111,7 +116,9 @@ void Track::count(const Statistics& statistics, std::uint64_t first, double seco
 }
 
 Tally Track::tally() const {
-  Tally tally{tree_.total(), books_.timed_samples > 0 ? books_.seconds * static_cast<double>(received_) / books_.timed_samples : 0};
+  Tally tally{tree_.total(), books_.timed_samples > 0
+                                 ? books_.seconds * static_cast<double>(received_) / books_.timed_samples
+                                 : 0};
   tally.statistics.merge(books_.remainder);
   return tally;
 }

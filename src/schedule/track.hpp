@@ -47,7 +47,9 @@ class Track {
 
   [[nodiscard]] bool complete() const { return received_ == books_.wanted; }
   [[nodiscard]] Tally tally() const;
-  [[nodiscard]] std::uint64_t still_expected() const { return expected_ > received_ ? expected_ - received_ : 0; }
+  [[nodiscard]] std::uint64_t still_expected() const {
+    return expected_ > received_ ? expected_ - received_ : 0;
+  }
 
   [[nodiscard]] std::uint64_t leaf() const { return books_.leaf; }
   /// Declared, for one sample.

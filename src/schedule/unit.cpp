@@ -49,8 +49,9 @@ void blame_value(const Model& model, Block& block) {
     for (std::size_t k = 0; k < block.shape().outputs; ++k) {
       const auto check = [&](const char* side, double value) {
         if (std::abs(value) <= largest_value) return;
-        throw SampleError(block.first() + i, fmt::format("the {} value of '{}' is {}{}", side, model.traits().outputs[k].name, value,
-                                                         std::isfinite(value) ? ", and the limit is 1e70" : ""));
+        throw SampleError(block.first() + i,
+                          fmt::format("the {} value of '{}' is {}{}", side, model.traits().outputs[k].name,
+                                      value, std::isfinite(value) ? ", and the limit is 1e70" : ""));
       };
       check("fine", block.fine(k)[i]);
       if (block.term().coupled()) check("coarse", block.coarse(k)[i]);
@@ -59,7 +60,9 @@ void blame_value(const Model& model, Block& block) {
 }
 
 bool in_range(const OutputMoments& output) {
-  const auto fits = [](const Moments& m) { return std::abs(m.mean) <= largest_value && m.m2 <= largest_value * largest_value; };
+  const auto fits = [](const Moments& m) {
+    return std::abs(m.mean) <= largest_value && m.m2 <= largest_value * largest_value;
+  };
   return fits(output.fine) && fits(output.coarse);
 }
 
@@ -68,10 +71,14 @@ std::string describe(Term term, const SampleError& error) {
 }
 
 Block block_for(const Model& model, std::uint64_t seed, const Series& series, std::size_t capacity) {
-  return {series.term, stream_key(seed, series.purpose, series.term.level), {model.traits().outputs.size()}, capacity};
+  return {series.term,
+          stream_key(seed, series.purpose, series.term.level),
+          {model.traits().outputs.size()},
+          capacity};
 }
 
-void add_leaves(const Model& model, std::uint64_t seed, const Unit& unit, const std::stop_token& stop, Reply& reply) {
+void add_leaves(const Model& model, std::uint64_t seed, const Unit& unit, const std::stop_token& stop,
+                Reply& reply) {
   const double cost = model.cost(unit.series.term);
   const std::uint64_t most = unit.leaf == 1 ? model.traits().pace.batch : unit.leaf;
   Block block = block_for(model, seed, unit.series, std::min(most, unit.count));
@@ -93,7 +100,8 @@ void add_leaves(const Model& model, std::uint64_t seed, const Unit& unit, const 
     block.move_to(first, size, cost * static_cast<double>(size));
     fill(model, block, stop);
     if (unit.leaf > 1) add(first, reduce(block));
-    for (std::size_t i = 0; unit.leaf == 1 && i < size; ++i) add(first + i, one_sample(block, i, size == 1 ? block.cost() : cost));
+    for (std::size_t i = 0; unit.leaf == 1 && i < size; ++i)
+      add(first + i, one_sample(block, i, size == 1 ? block.cost() : cost));
   }
   if (!unit.ahead) reply.nodes = tree.nodes();
 }
@@ -122,7 +130,8 @@ Reply compute(const Model& model, std::uint64_t seed, const Unit& unit, const st
   return reply;
 }
 
-std::vector<SampleValue> replay(const Model& model, std::uint64_t seed, const Series& series, std::uint64_t index) {
+std::vector<SampleValue> replay(const Model& model, std::uint64_t seed, const Series& series,
+                                std::uint64_t index) {
   Block block = block_for(model, seed, series, 1);
   block.move_to(index, 1, 0);
   try {

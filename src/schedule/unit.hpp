@@ -23,7 +23,8 @@ struct Unit {
 
 class SampleFailure : public ModelError {
  public:
-  SampleFailure(const std::string& message, Series series, std::uint64_t index) : ModelError(message), series(series), index(index) {}
+  SampleFailure(const std::string& message, Series series, std::uint64_t index)
+      : ModelError(message), series(series), index(index) {}
 
   Series series;
   std::uint64_t index;
@@ -51,6 +52,7 @@ struct SampleValue {
 };
 
 /// One sample's value for each output, finite or not, from the same kernel that a run uses.
-std::vector<SampleValue> replay(const Model& model, std::uint64_t seed, const Series& series, std::uint64_t index);
+std::vector<SampleValue> replay(const Model& model, std::uint64_t seed, const Series& series,
+                                std::uint64_t index);
 
 }  // namespace telescope

@@ -14,9 +14,15 @@ concept Is = std::is_same_v<std::remove_const_t<Self>, Type>;
 
 void fields(auto& visit, Is<Statistics> auto& s) { visit(s.outputs, s.cost); }
 void fields(auto& visit, Is<MergeTree::Node> auto& n) { visit(n.first, n.leaves, n.statistics); }
-void fields(auto& visit, Is<Tuning> auto& t) { visit(t.use, t.antithetic, t.drift, t.coefficients, t.scanned); }
-void fields(auto& visit, Is<Unit> auto& u) { visit(u.id, u.series, u.first, u.count, u.leaf, u.ahead, u.tuning); }
-void fields(auto& visit, Is<Reply> auto& r) { visit(r.id, r.thread, r.seconds, r.nodes, r.remainder, r.failure, r.failed_index); }
+void fields(auto& visit, Is<Tuning> auto& t) {
+  visit(t.use, t.antithetic, t.drift, t.coefficients, t.scanned);
+}
+void fields(auto& visit, Is<Unit> auto& u) {
+  visit(u.id, u.series, u.first, u.count, u.leaf, u.ahead, u.tuning);
+}
+void fields(auto& visit, Is<Reply> auto& r) {
+  visit(r.id, r.thread, r.seconds, r.nodes, r.remainder, r.failure, r.failed_index);
+}
 
 struct Writer {
   std::string bytes;

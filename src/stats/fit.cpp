@@ -27,7 +27,8 @@ Slope fit_slope(std::span<const Measurement> points) {
   const double slope = sum([&](const auto& p) { return x(p) * y(p); }) / spread;
 
   // The uncertainty is that of the sampling noise or of the scatter about the line, whichever is larger.
-  const double from_noise = sum([&](const auto& p) { return weight(p) * std::pow(x(p) * noise(p), 2); }) / spread;
+  const double from_noise =
+      sum([&](const auto& p) { return weight(p) * std::pow(x(p) * noise(p), 2); }) / spread;
   const double residuals = sum([&](const auto& p) { return std::pow(y(p) - slope * x(p), 2); });
   const double from_scatter = points.size() > 2 ? residuals / static_cast<double>(points.size() - 2) : 0;
   return {slope, std::sqrt(std::max(from_noise, from_scatter) / spread)};

@@ -79,7 +79,8 @@ Statistics one_sample(Block& block, std::size_t index, double cost) {
   Statistics result{std::vector<OutputMoments>(block.shape().outputs), cost};
   for (std::size_t k = 0; k < result.outputs.size(); ++k) {
     const double fine = block.fine(k)[index], coarse = block.coarse(k)[index];
-    result.outputs[k] = block.term().coupled() ? OutputMoments{{1, fine - coarse}, {1, fine}, {1, coarse}} : OutputMoments{{1, fine}, {1, fine}, {}};
+    result.outputs[k] = block.term().coupled() ? OutputMoments{{1, fine - coarse}, {1, fine}, {1, coarse}}
+                                               : OutputMoments{{1, fine}, {1, fine}, {}};
   }
   return result;
 }

@@ -8,18 +8,21 @@ void add_sum(FlatCheckpoint& flat, const char* role, const MergeTree::Node& node
   if (statistics.samples() == 0) return;
   SumRow row{flat.series.size() - 1, role, node.first, node.leaves, statistics.samples(), statistics.cost};
   for (const OutputMoments& output : statistics.outputs) {
-    for (const Moments& m : {output.value, output.fine, output.coarse}) row.moments.insert(row.moments.end(), {m.mean, m.m2, m.m3, m.m4});
+    for (const Moments& m : {output.value, output.fine, output.coarse})
+      row.moments.insert(row.moments.end(), {m.mean, m.m2, m.m3, m.m4});
   }
   flat.sums.push_back(row);
 }
 
 Statistics to_statistics(const SumRow& row, bool coupled) {
   const auto moments = [&](std::size_t at, std::uint64_t count) {
-    return Moments{count, row.moments.at(at), row.moments.at(at + 1), row.moments.at(at + 2), row.moments.at(at + 3)};
+    return Moments{count, row.moments.at(at), row.moments.at(at + 1), row.moments.at(at + 2),
+                   row.moments.at(at + 3)};
   };
   Statistics statistics{{}, row.cost};
   for (std::size_t at = 0; at < row.moments.size(); at += 12) {
-    statistics.outputs.push_back({moments(at, row.samples), moments(at + 4, row.samples), moments(at + 8, coupled ? row.samples : 0)});
+    statistics.outputs.push_back(
+        {moments(at, row.samples), moments(at + 4, row.samples), moments(at + 8, coupled ? row.samples : 0)});
   }
   return statistics;
 }
@@ -30,8 +33,8 @@ FlatCheckpoint flatten(const Checkpoint& checkpoint) {
   const Bookmark& at = checkpoint.bookmark;
   FlatCheckpoint flat{at.phase, at.levels.base, at.levels.finest, at.pilot_level_cost, at.round_is_open};
   for (const SavedSeries& s : checkpoint.series) {
-    flat.series.push_back({static_cast<int>(s.series.purpose), s.series.term.level, s.series.term.coarse, s.leaf,
-                           s.wanted, s.cost, s.seconds, s.timed_samples});
+    flat.series.push_back({static_cast<int>(s.series.purpose), s.series.term.level, s.series.term.coarse,
+                           s.leaf, s.wanted, s.cost, s.seconds, s.timed_samples});
     for (const MergeTree::Node& node : s.nodes) add_sum(flat, "node", node);
     add_sum(flat, "remainder", {s.wanted / s.leaf, 0, s.remainder});
     add_sum(flat, "witness", {0, 0, s.witness});
@@ -40,10 +43,15 @@ FlatCheckpoint flatten(const Checkpoint& checkpoint) {
 }
 
 Checkpoint unflatten(const FlatCheckpoint& flat) {
-  Checkpoint checkpoint{{flat.phase, {flat.base, flat.finest}, flat.pilot_level_cost, flat.round_is_open}, {}};
+  Checkpoint checkpoint{{flat.phase, {flat.base, flat.finest}, flat.pilot_level_cost, flat.round_is_open},
+                        {}};
   for (const SeriesRow& row : flat.series) {
-    checkpoint.series.push_back({{static_cast<Purpose>(row.purpose), {row.level, row.coarse_level}}, row.leaf, row.wanted,
-                                 row.cost, row.seconds, row.timed_samples});
+    checkpoint.series.push_back({{static_cast<Purpose>(row.purpose), {row.level, row.coarse_level}},
+                                 row.leaf,
+                                 row.wanted,
+                                 row.cost,
+                                 row.seconds,
+                                 row.timed_samples});
   }
   for (const SumRow& row : flat.sums) {
     SavedSeries& saved = checkpoint.series.at(row.series);

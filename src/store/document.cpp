@@ -14,32 +14,37 @@ concept Is = std::is_same_v<std::remove_const_t<Self>, Type>;
 
 // These names are the file format: add to them, and never rename one without a migration.
 #define TELESCOPE_FIELD(name) visit(#name, self.name);
-#define TELESCOPE_FIELDS(Type, ...)                                                  \
-  void fields(const auto& visit, Is<Type> auto& self) {                              \
+#define TELESCOPE_FIELDS(Type, ...)                                         \
+  void fields(const auto& visit, Is<Type> auto& self) {                     \
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TELESCOPE_FIELD, __VA_ARGS__)) \
   }
 
 TELESCOPE_FIELDS(NamedTarget, output, eps)
-TELESCOPE_FIELDS(Settings, eps, named_eps, rel_eps, budget, seed, plan, method, variance_reduction, coarsest, finest, max_level, cost,
-                 safety, confidence, pilot, pilot_limit, min_samples, samples, threads, unit_seconds, timeline)
-TELESCOPE_FIELDS(OutputResult, name, estimate, std_error, bias, bias_basis, rmse, interval, target, correction)
-TELESCOPE_FIELDS(LevelResult, level, coarse_level, samples, cost, seconds, mean, variance, kurtosis, fine_mean,
-                 fine_variance, coarse_mean, coarse_variance, inconsistency)
+TELESCOPE_FIELDS(Settings, eps, named_eps, rel_eps, budget, seed, plan, method, variance_reduction, coarsest,
+                 finest, max_level, cost, safety, confidence, pilot, pilot_limit, min_samples, samples,
+                 threads, unit_seconds, timeline)
+TELESCOPE_FIELDS(OutputResult, name, estimate, std_error, bias, bias_basis, rmse, interval, target,
+                 correction)
+TELESCOPE_FIELDS(LevelResult, level, coarse_level, samples, cost, seconds, mean, variance, kurtosis,
+                 fine_mean, fine_variance, coarse_mean, coarse_variance, inconsistency)
 TELESCOPE_FIELDS(Rates, alpha, beta, gamma, alpha_error, beta_error, gamma_error, complexity)
 TELESCOPE_FIELDS(Reduction, methods, gain, cost, antithetic, drift, coefficients)
 TELESCOPE_FIELDS(Span, worker, level, start, seconds)
 TELESCOPE_FIELDS(Warning, code, message)
 TELESCOPE_FIELDS(Stage, cost, estimate, std_error, bias)
 TELESCOPE_FIELDS(WorkerTiming, rank, thread, host, units, samples, seconds)
-TELESCOPE_FIELDS(Report, status, command, model, parameters, seed, options, outputs, interval_kind, levels, rates, variance_reduction,
-                 cost, pilot_cost, single_level_cost, saving, warnings, history, workers, wall_seconds,
-                 core_seconds, efficiency, scheduler_load, worker_timing, timeline, version, vectors, command_line)
+TELESCOPE_FIELDS(Report, status, command, model, parameters, seed, options, outputs, interval_kind, levels,
+                 rates, variance_reduction, cost, pilot_cost, single_level_cost, saving, warnings, history,
+                 workers, wall_seconds, core_seconds, efficiency, scheduler_load, worker_timing, timeline,
+                 version, vectors, command_line)
 TELESCOPE_FIELDS(SeriesRow, purpose, level, coarse_level, leaf, wanted, cost, seconds, timed_samples)
 TELESCOPE_FIELDS(SumRow, series, role, first_leaf, leaves, samples, cost, moments)
 TELESCOPE_FIELDS(FlatCheckpoint, phase, base, finest, pilot_level_cost, round_is_open, series, sums)
 
 template <class Type>
-concept Fielded = requires(Type& self, void (*visit)(...)) { fields(visit, self); };
+concept Fielded = requires(Type& self, void (*visit)(...)) {
+  fields(visit, self);
+};
 template <class Type>
 concept Optional = Is<Type, std::optional<typename Type::value_type>>;
 template <class Type>
@@ -83,7 +88,11 @@ Value read_value(const Document& from) {
 template <class Type>
 void read(const Document& from, Type& value) {
   if constexpr (Fielded<Type>) {
-    fields([&](const char* name, auto& field) { if (from.contains(name) && !from[name].is_null()) read(from[name], field); }, value);
+    fields(
+        [&](const char* name, auto& field) {
+          if (from.contains(name) && !from[name].is_null()) read(from[name], field);
+        },
+        value);
   } else if constexpr (Table<Type>) {
     for (const Document& row : from) read(row, value.emplace_back());
   } else if constexpr (Optional<Type>) {
@@ -126,6 +135,8 @@ Report report_from_bytes(const std::string& bytes) {
   return report;
 }
 
-std::string to_json(const Report& report) { return write(report).dump(-1, ' ', false, Document::error_handler_t::replace); }
+std::string to_json(const Report& report) {
+  return write(report).dump(-1, ' ', false, Document::error_handler_t::replace);
+}
 
 }  // namespace telescope

@@ -75,16 +75,19 @@ void write_values(hid_t group, const std::string& name, const Document& value) {
       const Handle attribute(H5Acreate2(group, name.c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT));
       checked(H5Awrite(attribute, type, data.data()));
     } else {
-      const Handle dataset(H5Dcreate2(group, name.c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+      const Handle dataset(
+          H5Dcreate2(group, name.c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
       checked(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data.data()));
     }
   };
 
   switch (cells.empty() ? Document::value_t::number_float : cells.front()->type()) {
     case Document::value_t::string:
-      return write(Handle(text_type()), [](const Document& d) { return d.get_ref<const std::string&>().c_str(); });
+      return write(Handle(text_type()),
+                   [](const Document& d) { return d.get_ref<const std::string&>().c_str(); });
     case Document::value_t::boolean:
-      return write(Handle(bool_type()), [](const Document& d) { return static_cast<std::int8_t>(d.get<bool>()); });
+      return write(Handle(bool_type()),
+                   [](const Document& d) { return static_cast<std::int8_t>(d.get<bool>()); });
     case Document::value_t::number_integer:
       return write(H5T_NATIVE_INT64, [](const Document& d) { return d.get<std::int64_t>(); });
     case Document::value_t::number_unsigned:
@@ -183,7 +186,9 @@ Document read_group(hid_t group, int depth) {
   checked(H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, nullptr, add_name<H5L_info_t>, &names));
   for (const std::string& name : names) {
     const Handle child(H5Oopen(group, name.c_str(), H5P_DEFAULT));
-    const auto fetch = [&](hid_t type, void* data) { return H5Dread(child, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data); };
+    const auto fetch = [&](hid_t type, void* data) {
+      return H5Dread(child, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data);
+    };
     record[name] = H5Iget_type(child) == H5I_GROUP
                        ? read_group(child, depth + 1)
                        : read_values(Handle(H5Dget_type(child)), Handle(H5Dget_space(child)), fetch);

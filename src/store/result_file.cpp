@@ -32,7 +32,8 @@ std::string seal(std::string_view image) {
 Document unseal(const std::string& bytes) {
   if (!bytes.starts_with("\x89HDF")) throw InputError("not an HDF5 file");
   const std::string image = bytes.substr(0, bytes.size() - std::min(seal_size, bytes.size()));
-  if (bytes.compare(image.size(), seal_mark.size(), seal_mark) == 0 && bytes.substr(image.size()) != seal(image)) {
+  if (bytes.compare(image.size(), seal_mark.size(), seal_mark) == 0 &&
+      bytes.substr(image.size()) != seal(image)) {
     throw std::runtime_error("its checksum does not match");
   }
   Document document = from_hdf5(bytes);
@@ -52,8 +53,10 @@ bool taken(const fs::path& path) {
 }  // namespace
 
 ResultFile::ResultFile(const fs::path& path, Mode mode)
-    : path_(path), numbered_from_(fs::path(path).replace_extension()),
-      may_replace_(mode == Mode::replacing || mode == Mode::continued), holds_this_run_(mode == Mode::continued) {
+    : path_(path),
+      numbered_from_(fs::path(path).replace_extension()),
+      may_replace_(mode == Mode::replacing || mode == Mode::continued),
+      holds_this_run_(mode == Mode::continued) {
   const auto refuse = [&](const std::string& cause) {
     throw InputError(fmt::format("{}{}: {}", mode == Mode::continued ? "" : "--out ", path_.string(), cause));
   };
@@ -63,11 +66,13 @@ ResultFile::ResultFile(const fs::path& path, Mode mode)
       return;
     }
     const fs::file_status status = fs::status(path_);
-    if (!path_.has_filename() || (fs::exists(status) && !fs::is_regular_file(status))) refuse("must name a file");
+    if (!path_.has_filename() || (fs::exists(status) && !fs::is_regular_file(status)))
+      refuse("must name a file");
     if (fs::is_symlink(path_) && may_replace_) path_ = fs::weakly_canonical(path_);
     lock_ = WriteLock::try_for(path_);
     if (!lock_) refuse("another run is writing this file");
-    if (taken(path_) && !may_replace_) refuse("the file exists; choose another name, add --overwrite, or use resume");
+    if (taken(path_) && !may_replace_)
+      refuse("the file exists; choose another name, add --overwrite, or use resume");
   } catch (const std::system_error& error) {
     refuse("cannot be written: " + error.code().message());
   }

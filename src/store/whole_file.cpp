@@ -27,8 +27,8 @@ Draft::Draft(const std::filesystem::path& beside, std::string_view bytes)
     : name_(beside.parent_path() / fmt::format(".telescope-{:08x}.tmp", std::random_device()())) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(name_.c_str(), "wxe"), std::fclose);
   if (!file) fail();
-  if (std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() && std::fflush(file.get()) == 0 &&
-      fsync(fileno(file.get())) == 0) {
+  if (std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
+      std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0) {
     return;
   }
   const int cause = errno;
@@ -39,7 +39,8 @@ Draft::Draft(const std::filesystem::path& beside, std::string_view bytes)
 Draft::~Draft() { unlink(name_.c_str()); }
 
 bool Draft::publish(const std::filesystem::path& path, bool replace) {
-  if (renameat2(AT_FDCWD, name_.c_str(), AT_FDCWD, path.c_str(), replace ? 0 : RENAME_NOREPLACE) == 0) return true;
+  if (renameat2(AT_FDCWD, name_.c_str(), AT_FDCWD, path.c_str(), replace ? 0 : RENAME_NOREPLACE) == 0)
+    return true;
   // NFS and Lustre lack that flag, but a new link is just as exclusive.
   if (errno == EINVAL && !replace && link(name_.c_str(), path.c_str()) == 0) return true;
   if (errno == EEXIST) return false;

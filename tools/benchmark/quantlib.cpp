@@ -1,7 +1,7 @@
 // QuantLib as an independent check and as a baseline.
 //
-//   quantlib cases COUNT SEED            random contracts with their analytic values, as tests/data holds them
-//   quantlib qe OPTIONS STEPS SAMPLES    its QE Monte Carlo engine on a Heston option, given as JSON
+//   quantlib cases COUNT SEED            random contracts with their analytic values, as tests/data holds
+//   them quantlib qe OPTIONS STEPS SAMPLES    its QE Monte Carlo engine on a Heston option, given as JSON
 #include <chrono>
 #include <cmath>
 #include <iostream>
@@ -43,13 +43,17 @@ struct Market {
   [[nodiscard]] Handle<Quote> spot() const { return Handle<Quote>(make_shared<SimpleQuote>(at("s0"))); }
   [[nodiscard]] Option::Type side() const { return o["kind"] == "call" ? Option::Call : Option::Put; }
   [[nodiscard]] auto vanilla() const { return make_shared<PlainVanillaPayoff>(side(), at("strike")); }
-  [[nodiscard]] auto exercise() const { return make_shared<EuropeanExercise>(today() + std::lround(360 * at("maturity"))); }
+  [[nodiscard]] auto exercise() const {
+    return make_shared<EuropeanExercise>(today() + std::lround(360 * at("maturity")));
+  }
   [[nodiscard]] auto gbm() const {
-    const Handle<BlackVolTermStructure> vol(make_shared<BlackConstantVol>(today(), NullCalendar(), at("sigma"), Actual360()));
+    const Handle<BlackVolTermStructure> vol(
+        make_shared<BlackConstantVol>(today(), NullCalendar(), at("sigma"), Actual360()));
     return make_shared<BlackScholesMertonProcess>(spot(), curve("dividend"), curve("rate"), vol);
   }
   [[nodiscard]] auto heston() const {
-    return make_shared<HestonProcess>(curve("rate"), curve("dividend"), spot(), at("v0"), at("kappa"), at("theta"), at("xi"), at("rho"),
+    return make_shared<HestonProcess>(curve("rate"), curve("dividend"), spot(), at("v0"), at("kappa"),
+                                      at("theta"), at("xi"), at("rho"),
                                       HestonProcess::QuadraticExponentialMartingale);
   }
 
@@ -64,16 +68,20 @@ double value(Contract contract, const ext::shared_ptr<PricingEngine>& engine) {
 
 double analytic(const Market& m) {
   if (m.o.contains("xi")) {
-    return value(VanillaOption(m.vanilla(), m.exercise()), make_shared<AnalyticHestonEngine>(make_shared<HestonModel>(m.heston()), 1e-10, 1000000));
+    return value(VanillaOption(m.vanilla(), m.exercise()),
+                 make_shared<AnalyticHestonEngine>(make_shared<HestonModel>(m.heston()), 1e-10, 1000000));
   }
   if (m.o["payoff"] == "lookback") {
-    return value(ContinuousFloatingLookbackOption(m.at("s0"), make_shared<FloatingTypePayoff>(m.side()), m.exercise()),
-                 make_shared<AnalyticContinuousFloatingLookbackEngine>(m.gbm()));
+    return value(
+        ContinuousFloatingLookbackOption(m.at("s0"), make_shared<FloatingTypePayoff>(m.side()), m.exercise()),
+        make_shared<AnalyticContinuousFloatingLookbackEngine>(m.gbm()));
   }
   if (m.o["payoff"] == "barrier") {
     const bool in = m.o["knock"] == "in";
-    const auto type = m.o["direction"] == "down" ? (in ? Barrier::DownIn : Barrier::DownOut) : (in ? Barrier::UpIn : Barrier::UpOut);
-    return value(BarrierOption(type, m.at("barrier"), 0, m.vanilla(), m.exercise()), make_shared<AnalyticBarrierEngine>(m.gbm()));
+    const auto type = m.o["direction"] == "down" ? (in ? Barrier::DownIn : Barrier::DownOut)
+                                                 : (in ? Barrier::UpIn : Barrier::UpOut);
+    return value(BarrierOption(type, m.at("barrier"), 0, m.vanilla(), m.exercise()),
+                 make_shared<AnalyticBarrierEngine>(m.gbm()));
   }
   ext::shared_ptr<StrikedTypePayoff> payoff = m.vanilla();
   if (m.o["payoff"] == "digital") payoff = make_shared<CashOrNothingPayoff>(m.side(), m.at("strike"), 1);
@@ -93,19 +101,29 @@ double slope(const Json& options, const char* name) {
 // Each run of 16 cases holds the eight barriers, and two each of the other payoffs and of Heston. In every
 // second and third run, the gbm cases ask for delta and for vega.
 Json random_case(int n, std::mt19937& random) {
-  const auto between = [&](double low, double high) { return std::round(1000 * std::uniform_real_distribution(low, high)(random)) / 1000; };
+  const auto between = [&](double low, double high) {
+    return std::round(1000 * std::uniform_real_distribution(low, high)(random)) / 1000;
+  };
   const int family = n % 16 / 2;
-  Json o{{"s0", between(80, 120)}, {"rate", between(-0.02, 0.1)}, {"dividend", between(0, 0.05) + 0.0005},
-         {"maturity", std::round(4 * between(0.25, 4)) / 4}, {"kind", n % 2 == 0 ? "call" : "put"}};
+  Json o{{"s0", between(80, 120)},
+         {"rate", between(-0.02, 0.1)},
+         {"dividend", between(0, 0.05) + 0.0005},
+         {"maturity", std::round(4 * between(0.25, 4)) / 4},
+         {"kind", n % 2 == 0 ? "call" : "put"}};
   o["payoff"] = family < 4 ? "barrier" : family == 4 ? "lookback" : family == 5 ? "digital" : "european";
   if (family != 4) o["strike"] = between(70, 140);
   if (family == 7) {
-    o.update({{"v0", between(0.01, 0.2)}, {"kappa", between(0.2, 5)}, {"theta", between(0.01, 0.2)}, {"xi", between(0.1, 1.5)}, {"rho", between(-0.95, 0.6)}});
+    o.update({{"v0", between(0.01, 0.2)},
+              {"kappa", between(0.2, 5)},
+              {"theta", between(0.01, 0.2)},
+              {"xi", between(0.1, 1.5)},
+              {"rho", between(-0.95, 0.6)}});
   } else {
     o.update({{"sigma", between(0.1, 0.6)}, {"scheme", between(0, 1) < 0.25 ? "euler" : "milstein"}});
   }
   if (family < 4) {
-    o.update({{"direction", family < 2 ? "down" : "up"}, {"knock", family % 2 == 0 ? "out" : "in"},
+    o.update({{"direction", family < 2 ? "down" : "up"},
+              {"knock", family % 2 == 0 ? "out" : "in"},
               {"barrier", family < 2 ? between(50, 78) : between(125, 190)}});
   }
 
@@ -113,9 +131,16 @@ Json random_case(int n, std::mt19937& random) {
   const double truth = greek == 0 ? analytic(Market(o)) : slope(o, greek == 1 ? "s0" : "sigma");
   const double scale = (family == 5 ? 0.02 : 1) * (greek == 0 ? 1 : greek == 1 ? 0.1 : 10);
   if (greek > 0) o["greeks"] = true;
-  return {{"id", "quantlib/" + std::to_string(n)}, {"model", family == 7 ? "heston" : "gbm"}, {"options", o},
-          {"output", greek == 0 ? "price" : greek == 1 ? "delta" : "vega"}, {"eps", 0.02 * scale}, {"value", truth},
-          {"uncertainty", 1e-6}, {"source", "QuantLib " QL_VERSION ", analytic engines"}};
+  return {{"id", "quantlib/" + std::to_string(n)},
+          {"model", family == 7 ? "heston" : "gbm"},
+          {"options", o},
+          {"output", greek == 0   ? "price"
+                     : greek == 1 ? "delta"
+                                  : "vega"},
+          {"eps", 0.02 * scale},
+          {"value", truth},
+          {"uncertainty", 1e-6},
+          {"source", "QuantLib " QL_VERSION ", analytic engines"}};
 }
 
 }  // namespace
@@ -125,16 +150,21 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   const std::string command = argc > 1 ? argv[1] : "";
   if (command == "cases" && argc == 4) {
     std::mt19937 random(std::stoi(argv[3]));
-    for (int n = 0; n < std::stoi(argv[2]); ++n) std::cout << (n == 0 ? "[\n" : ",\n") << random_case(n, random);
+    for (int n = 0; n < std::stoi(argv[2]); ++n)
+      std::cout << (n == 0 ? "[\n" : ",\n") << random_case(n, random);
     std::cout << "\n]\n";
   } else if (command == "qe" && argc == 5) {
     const Market market(Json::parse(argv[2]));
     VanillaOption option(market.vanilla(), market.exercise());
-    option.setPricingEngine(MakeMCEuropeanHestonEngine<PseudoRandom>(market.heston()).withSteps(std::stoul(argv[3])).withSamples(std::stoul(argv[4])).withSeed(1));
+    option.setPricingEngine(MakeMCEuropeanHestonEngine<PseudoRandom>(market.heston())
+                                .withSteps(std::stoul(argv[3]))
+                                .withSamples(std::stoul(argv[4]))
+                                .withSeed(1));
     const auto start = std::chrono::steady_clock::now();
     const double error = option.NPV() - analytic(market);
     const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-    std::cout << Json{{"error", error}, {"std_error", option.errorEstimate()}, {"seconds", took.count()}} << '\n';
+    std::cout << Json{{"error", error}, {"std_error", option.errorEstimate()}, {"seconds", took.count()}}
+              << '\n';
   } else {
     std::cerr << "usage: quantlib cases COUNT SEED | quantlib qe OPTIONS STEPS SAMPLES\n";
     return 2;

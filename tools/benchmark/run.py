@@ -40,10 +40,19 @@ class Bench:
     def timed(self, command: Sequence[object], **environment: str) -> tuple[float, str]:
         """The whole process's seconds, and its output."""
         start = time.perf_counter()
-        run = subprocess.run(list(map(str, command)), cwd=self.folder, env=os.environ | environment, check=True, stdout=subprocess.PIPE, text=True)
+        run = subprocess.run(
+            list(map(str, command)),
+            cwd=self.folder,
+            env=os.environ | environment,
+            check=True,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
         return time.perf_counter() - start, run.stdout
 
-    def seconds(self, options: str, before: Sequence[object] = (), seeds: int = 5, **environment: str) -> float:
+    def seconds(
+        self, options: str, before: Sequence[object] = (), seeds: int = 5, **environment: str
+    ) -> float:
         """The median over seeds, on one thread unless the options say otherwise."""
         words = [*(before or [self.program]), "run", *shlex.split(options), "--quiet"]
         words += [] if "--threads" in words else ["--threads", "1"]
@@ -54,10 +63,20 @@ class Bench:
         for payoff in ("european", "asian", "lookback", "barrier", "digital"):
             baseline = float(self.timed([self.tools / "yardstick", payoff, 0.001])[1].split()[1])
             job = f"gbm --payoff {payoff} --eps 0.001" + (" --cash 100" if payoff == "digital" else "")
-            ours = [self.seconds(f"{job} {PLAIN}"), self.seconds(f"{job} {PLAIN}", TELESCOPE_VECTORS="avx2"), self.seconds(job)]
+            ours = [
+                self.seconds(f"{job} {PLAIN}"),
+                self.seconds(f"{job} {PLAIN}", TELESCOPE_VECTORS="avx2"),
+                self.seconds(job),
+            ]
             ratios.append([baseline / seconds for seconds in ours])
             rows.append([payoff, f"{baseline:.1f} s", *(f"{s:.3f} s, {baseline / s:.0f}×" for s in ours)])
-        rows.append(["geometric mean", "", *(f"{geometric_mean(column):.0f}×" for column in zip(*ratios, strict=True))])
+        rows.append(
+            [
+                "geometric mean",
+                "",
+                *(f"{geometric_mean(column):.0f}×" for column in zip(*ratios, strict=True)),
+            ]
+        )
         table("option | yardstick | no variance reduction | the same, AVX2 | defaults", rows)
 
     def qe_seconds(self, options: dict[str, Any], eps: float, samples: int = 2_000_000) -> tuple[int, float]:
@@ -67,7 +86,9 @@ class Bench:
         """
         steps, measured = 1, []
         while True:
-            run = json.loads(self.timed([self.tools / "quantlib", "qe", json.dumps(options), steps, samples])[1])
+            run = json.loads(
+                self.timed([self.tools / "quantlib", "qe", json.dumps(options), steps, samples])[1]
+            )
             if abs(run["error"]) > 3 * run["std_error"]:
                 measured.append(abs(run["error"]) * steps**2)
             elif steps >= 4:
@@ -80,9 +101,15 @@ class Bench:
 
     def heston(self) -> None:
         def row(name: str) -> list[str]:
-            options = dict(zip(("rate", "v0", "kappa", "theta", "xi", "rho", "maturity"), HESTON[name], strict=True))
-            ours = self.seconds("heston --eps 0.005 " + " ".join(f"--{key}={value}" for key, value in options.items()))
-            steps, theirs = self.qe_seconds({"s0": 100, "strike": 100, "dividend": 0, "kind": "call", **options}, 0.005)
+            options = dict(
+                zip(("rate", "v0", "kappa", "theta", "xi", "rho", "maturity"), HESTON[name], strict=True)
+            )
+            ours = self.seconds(
+                "heston --eps 0.005 " + " ".join(f"--{key}={value}" for key, value in options.items())
+            )
+            steps, theirs = self.qe_seconds(
+                {"s0": 100, "strike": 100, "dividend": 0, "kind": "call", **options}, 0.005
+            )
             return [name, str(steps), f"{theirs:.0f} s", f"{ours:.3f} s, {theirs / ours:.0f}×"]
 
         table("case | QE steps | QuantLib (extrapolated) | Telescope", map(row, HESTON))
@@ -117,17 +144,24 @@ class Bench:
         calls = 1e6 / self.seconds(f"{solver} --budget 4e6", seeds=3)
         afresh = 1e3 / self.seconds(f"{solver} --budget 4e3 --process-per-sample", seeds=3)
         shares = [f"{median(self.engine_share(eps) for _ in range(3)):.1%}" for eps in (0.001, 0.01)]
-        table("interface | figure", [
-            ["GBM through the SDE interface ÷ the built-in model", f"{sde:.2f}×"],
-            ["what the engine adds to a NumPy model, at ε = 0.001 and 0.01", " and ".join(shares)],
-            ["an executable that answers at once, one worker", f"{calls:,.0f} calls a second"],
-            ["the same with --process-per-sample", f"{afresh:,.0f} calls a second"],
-        ])
+        table(
+            "interface | figure",
+            [
+                ["GBM through the SDE interface ÷ the built-in model", f"{sde:.2f}×"],
+                ["what the engine adds to a NumPy model, at ε = 0.001 and 0.01", " and ".join(shares)],
+                ["an executable that answers at once, one worker", f"{calls:,.0f} calls a second"],
+                ["the same with --process-per-sample", f"{afresh:,.0f} calls a second"],
+            ],
+        )
 
     def peak_megabytes(self, eps: float, launcher: Sequence[object] = ()) -> float:
         log = Path(self.folder, "peaks")
         log.write_text("")
-        self.seconds(f"gbm --eps {eps} {PLAIN}", [*launcher, "time", "-f", "%M", "-a", "-o", log, self.program], seeds=1)
+        self.seconds(
+            f"gbm --eps {eps} {PLAIN}",
+            [*launcher, "time", "-f", "%M", "-a", "-o", log, self.program],
+            seeds=1,
+        )
         return max(map(int, log.read_text().split())) / 1024
 
     def process(self) -> None:
@@ -135,13 +169,23 @@ class Bench:
         two_ranks = ["mpirun", "-n", 2]
         one, threads = self.seconds(job, seeds=1), self.seconds(f"{job} --threads 2", seeds=1)
         ranks = self.seconds(job, [*two_ranks, self.program], seeds=1)
-        peaks = [self.peak_megabytes(0.01), self.peak_megabytes(0.0003), self.peak_megabytes(0.0003, two_ranks)]
-        table("process | figure", [
-            [f"two threads against one, on a job of {one:.0f} s", f"{one / threads:.2f}×"],
-            ["two ranks against one, mpirun's start included", f"{one / ranks:.2f}×"],
-            ["a trivial run, file included", f"{1000 * self.seconds('gbm --eps 0.5', seeds=21):.0f} ms"],
-            ["peak memory at ε = 0.01, at 0.0003, and there for a rank", ", ".join(f"{p:.0f} MB" for p in peaks)],
-        ])
+        peaks = [
+            self.peak_megabytes(0.01),
+            self.peak_megabytes(0.0003),
+            self.peak_megabytes(0.0003, two_ranks),
+        ]
+        table(
+            "process | figure",
+            [
+                [f"two threads against one, on a job of {one:.0f} s", f"{one / threads:.2f}×"],
+                ["two ranks against one, mpirun's start included", f"{one / ranks:.2f}×"],
+                ["a trivial run, file included", f"{1000 * self.seconds('gbm --eps 0.5', seeds=21):.0f} ms"],
+                [
+                    "peak memory at ε = 0.01, at 0.0003, and there for a rank",
+                    ", ".join(f"{p:.0f} MB" for p in peaks),
+                ],
+            ],
+        )
 
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {

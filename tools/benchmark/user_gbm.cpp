@@ -15,5 +15,7 @@ struct Call : Sde {
 };
 
 int main(int argc, char** argv) {
-  return command_line(argc, argv, {{"gbm", "a call", "--eps 0.01", {{"sigma", 0.2, "volatility"}}, construct<SdeModel<Call>>}});
+  return command_line(
+      argc, argv,
+      {{"gbm", "a call", "--eps 0.01", {{"sigma", 0.2, "volatility"}}, construct<SdeModel<Call>>}});
 }

@@ -54,10 +54,12 @@ py::tuple to_python(const Report& report, const std::optional<std::string>& path
 void retire(std::unique_ptr<Job> job) {
   job->close_file();
   process().lingering.push_back(std::move(job));
-  std::erase_if(process().lingering, [](const auto& old) { return old->engine().stop_sampling(Seconds(0.1)); });
+  std::erase_if(process().lingering,
+                [](const auto& old) { return old->engine().stop_sampling(Seconds(0.1)); });
 }
 
-std::pair<Report, std::optional<std::string>> carry_out(ParsedOrder parsed, std::optional<py::error_already_set>& signal) {
+std::pair<Report, std::optional<std::string>> carry_out(ParsedOrder parsed,
+                                                        std::optional<py::error_already_set>& signal) {
   Transport& transport = *process().transport;
   auto job = std::make_unique<Job>(std::move(parsed.order), transport);
   ProgressDisplay display;
@@ -80,8 +82,10 @@ std::pair<Report, std::optional<std::string>> carry_out(ParsedOrder parsed, std:
   }
 }
 
-/// `model` is a built-in one's name, a telescope.Model, or None to resume whichever built-in one the file names.
-py::tuple execute(const std::string& command, const py::object& model, const Words& words, const std::string& file) {
+/// `model` is a built-in one's name, a telescope.Model, or None to resume whichever built-in one the file
+/// names.
+py::tuple execute(const std::string& command, const py::object& model, const Words& words,
+                  const std::string& file) {
   std::vector<ModelDefinition> models = built_in_models();
   std::string name = py::isinstance<py::str>(model) ? model.cast<std::string>() : "python";
   std::shared_ptr<PythonModel> own;
@@ -90,7 +94,8 @@ py::tuple execute(const std::string& command, const py::object& model, const Wor
       const py::gil_scoped_acquire gil;
       delete done;
     });
-    models = {{name, "", "", {}, [own](const Parameters& /*none*/) { return std::make_unique<Borrowed>(own); }}};
+    models = {
+        {name, "", "", {}, [own](const Parameters& /*none*/) { return std::make_unique<Borrowed>(own); }}};
   }
 
   std::optional<py::error_already_set> signal;
@@ -100,13 +105,16 @@ py::tuple execute(const std::string& command, const py::object& model, const Wor
       Transport& transport = *process().transport;
       require_one_job(transport);
       return carry_out(command == "resume" ? order_resume(models, file, words, transport)
-                                           : order_run(model_named(models, name), named<Command>(command).value(), words, transport),
+                                           : order_run(model_named(models, name),
+                                                       named<Command>(command).value(), words, transport),
                        signal);
     }();
     if (signal) throw std::move(*signal);
     return to_python(report, path);
   } catch (const ModelError& error) {
-    const py::object failure = py::module_::import("telescope._core").attr("ModelError")(py::bytes(error.what()).attr("decode")("utf-8", "replace"));
+    const py::object failure =
+        py::module_::import("telescope._core")
+            .attr("ModelError")(py::bytes(error.what()).attr("decode")("utf-8", "replace"));
     if (own && !own->exception().is_none()) failure.attr("__cause__") = own->exception();
     PyErr_SetObject(py::type::of(failure).ptr(), failure.ptr());
     throw py::error_already_set();
@@ -120,18 +128,22 @@ PYBIND11_MODULE(_core, module) {
   py::register_exception<ModelError>(module, "ModelError", PyExc_RuntimeError);
 
   py::class_<PythonRandom>(module, "Random", "The random numbers of a block of samples.")
-      .def("normal", &PythonRandom::normal, py::arg("count") = py::none(), "The next normal of each sample, or the next `count` as rows.")
-      .def("uniform", &PythonRandom::uniform, py::arg("count") = py::none(), "Likewise, strictly between 0 and 1.")
+      .def("normal", &PythonRandom::normal, py::arg("count") = py::none(),
+           "The next normal of each sample, or the next `count` as rows.")
+      .def("uniform", &PythonRandom::uniform, py::arg("count") = py::none(),
+           "Likewise, strictly between 0 and 1.")
       .def_property_readonly("size", [](const PythonRandom& random) { return random.block().size(); })
       .def_property_readonly("first", [](const PythonRandom& random) { return random.block().first(); })
-      .def_property_readonly("coupled", [](const PythonRandom& random) { return random.block().term().coupled(); });
+      .def_property_readonly("coupled",
+                             [](const PythonRandom& random) { return random.block().term().coupled(); });
 
   module.attr("version") = TELESCOPE_VERSION;
   module.def("execute", execute);
   module.def("load", [](const std::string& path) { return to_python(load_result(path).report, path); });
   module.def("rank", [] { return process().transport->rank(); });
   module.def("size", [] { return process().transport->size(); });
-  module.def("shut_down", [] { process_slot().reset(); }, py::call_guard<py::gil_scoped_release>());
+  module.def(
+      "shut_down", [] { process_slot().reset(); }, py::call_guard<py::gil_scoped_release>());
 }
 
 }  // namespace telescope

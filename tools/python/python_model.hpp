@@ -23,8 +23,12 @@ class PythonRandom {
   [[nodiscard]] Block& block() const;
   void close() { block_ = nullptr; }
 
-  py::array_t<double> normal(std::optional<std::size_t> count) { return draw(block().stream(Variate::normal), normals_drawn_, count); }
-  py::array_t<double> uniform(std::optional<std::size_t> count) { return draw(block().stream(Variate::uniform), uniforms_drawn_, count); }
+  py::array_t<double> normal(std::optional<std::size_t> count) {
+    return draw(block().stream(Variate::normal), normals_drawn_, count);
+  }
+  py::array_t<double> uniform(std::optional<std::size_t> count) {
+    return draw(block().stream(Variate::uniform), uniforms_drawn_, count);
+  }
 
  private:
   py::array_t<double> draw(Stream& stream, std::uint64_t& drawn, std::optional<std::size_t> count) const;

@@ -1,6 +1,6 @@
 // The real estimator, pool, scheduler and wire format under SimGrid's SMPI. Only the sampling is pretended: a
-// worker sleeps for a unit's time and replies with sums drawn from the calibration model's law. Rank 0 does not
-// sample, and counts as a worker all the same.
+// worker sleeps for a unit's time and replies with sums drawn from the calibration model's law. Rank 0 does
+// not sample, and counts as a worker all the same.
 //
 //   smpirun ... simulate SECONDS_A_SAMPLE JITTER JOB_SECONDS SEED       prints one line of JSON
 #include <fmt/core.h>
@@ -38,17 +38,22 @@ class Workload : public Model {
   }
 
   [[nodiscard]] ModelTraits traits() const override {
-    return {.pace = first_seconds_ < 1e-4 ? quick_samples : slow_samples, .last_level = finest, .top_is_exact = true};
+    return {.pace = first_seconds_ < 1e-4 ? quick_samples : slow_samples,
+            .last_level = finest,
+            .top_is_exact = true};
   }
   void sample(Block& /*block*/) const override {}
 
   /// The target whose optimal plan takes this many core-seconds.
-  [[nodiscard]] double eps_for(double core_seconds) const { return weight_ * std::sqrt(first_seconds_ / core_seconds); }
+  [[nodiscard]] double eps_for(double core_seconds) const {
+    return weight_ * std::sqrt(first_seconds_ / core_seconds);
+  }
 
   [[nodiscard]] double seconds(int level, std::uint64_t first, std::uint64_t count) const {
     if (jitter_ == 0) return std::ldexp(first_seconds_, level) * static_cast<double>(count);
     double factors = 0;
-    for (std::uint64_t i = first; i < first + count; ++i) factors += std::exp(jitter_ * normal(level, i, 0) - jitter_ * jitter_ / 2);
+    for (std::uint64_t i = first; i < first + count; ++i)
+      factors += std::exp(jitter_ * normal(level, i, 0) - jitter_ * jitter_ / 2);
     return std::ldexp(first_seconds_, level) * factors;
   }
 
@@ -69,14 +74,16 @@ class Workload : public Model {
  private:
   [[nodiscard]] double normal(int level, std::uint64_t index, std::uint32_t use) const {
     const StreamKey bits = stream_key((seed_ << 48) + index * 2 + use, Purpose::production, level);
-    return std::sqrt(-2 * std::log((bits[0] + 0.5) * 0x1p-32)) * std::cos(2 * std::numbers::pi * bits[1] * 0x1p-32);
+    return std::sqrt(-2 * std::log((bits[0] + 0.5) * 0x1p-32)) *
+           std::cos(2 * std::numbers::pi * bits[1] * 0x1p-32);
   }
 
   [[nodiscard]] Statistics sums(Term term, std::uint64_t first, std::uint64_t count) const {
     const auto n = static_cast<double>(count);
     const auto of = [&](double deviation) {
       const double variance = deviation * deviation;
-      return Moments{count, deviation * normal(term.level, first, 1) / std::sqrt(n), (n - 1) * variance, 0, 3 * (n - 1) * (n - 1) / n * variance * variance};
+      return Moments{count, deviation * normal(term.level, first, 1) / std::sqrt(n), (n - 1) * variance, 0,
+                     3 * (n - 1) * (n - 1) / n * variance * variance};
     };
     return {{{of(std::exp2(-term.level)), of(1), term.coupled() ? of(1) : Moments{}}}, n * cost(term)};
   }
@@ -85,12 +92,15 @@ class Workload : public Model {
   double jitter_, weight_ = 0, first_seconds_ = 0;
 };
 
-void send_to(int rank, const std::string& bytes) { MPI_Send(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, rank, 0, MPI_COMM_WORLD); }
+void send_to(int rank, const std::string& bytes) {
+  MPI_Send(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, rank, 0, MPI_COMM_WORLD);
+}
 
 // SMPI's probes distort its clock, so this blocks on a buffer that any message fits.
 std::pair<int, std::string> receive_into(std::string& buffer) {
   MPI_Status status;
-  MPI_Recv(buffer.data(), static_cast<int>(buffer.size()), MPI_BYTE, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &status);
+  MPI_Recv(buffer.data(), static_cast<int>(buffer.size()), MPI_BYTE, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD,
+           &status);
   int count = 0;
   MPI_Get_count(&status, MPI_BYTE, &count);
   return {status.MPI_SOURCE, buffer.substr(0, count)};
@@ -126,7 +136,8 @@ double static_efficiency(const Workload& workload, const Report& report, int ran
   for (const LevelResult& level : report.levels) {
     const std::uint64_t each = level.samples / ranks, extra = level.samples % ranks;
     for (std::uint64_t rank = 0; rank < busy.size(); ++rank) {
-      busy[(next + rank) % ranks] += workload.seconds(level.level, rank * each + std::min(rank, extra), each + (rank < extra ? 1 : 0));
+      busy[(next + rank) % ranks] +=
+          workload.seconds(level.level, rank * each + std::min(rank, extra), each + (rank < extra ? 1 : 0));
     }
     next += extra;
   }
@@ -142,9 +153,11 @@ void lead(const Workload& workload, int ranks, double job_seconds) {
   Scheduler scheduler(link, pool, members, false, [] {});
   Report report = Estimator(Goal(workload, settings, Command::run), Command::run, scheduler).finish();
   scheduler.add_timing(report);
-  fmt::print(R"({{"ranks": {}, "status": "{}", "seconds": {}, "efficiency": {}, "scheduler_load": {}, "static_efficiency": {}}})" "\n",
-             ranks, report.status, report.wall_seconds, report.efficiency * (ranks - 1) / ranks, report.scheduler_load,
-             static_efficiency(workload, report, ranks));
+  fmt::print(
+      R"({{"ranks": {}, "status": "{}", "seconds": {}, "efficiency": {}, "scheduler_load": {}, "static_efficiency": {}}})"
+      "\n",
+      ranks, report.status, report.wall_seconds, report.efficiency * (ranks - 1) / ranks,
+      report.scheduler_load, static_efficiency(workload, report, ranks));
 
   while (link.units_out > 0) link.receive();
   for (int rank = 1; rank < ranks; ++rank) send_to(rank, "");

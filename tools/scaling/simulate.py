@@ -31,14 +31,21 @@ SETTINGS = [
 ]
 
 
-def simulate(build: Path, ranks: int, sample_seconds: float, jitter: float, job_seconds: float, seed: int) -> Any:
+def simulate(
+    build: Path, ranks: int, sample_seconds: float, jitter: float, job_seconds: float, seed: int
+) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "platform.xml").write_text(PLATFORM.format(last=ranks - 1))
         Path(folder, "hosts").write_text("".join(f"n{rank}\n" for rank in range(ranks)))
         command = ["smpirun", "-np", str(ranks), "-platform", "platform.xml", "-hostfile", "hosts"]
         command += [*(f"--cfg={setting}" for setting in SETTINGS), "--log=root.thres:error"]
-        command += [str(build.resolve() / "tools/scaling/libsimulate.so"), *map(str, (sample_seconds, jitter, job_seconds, seed))]
-        return json.loads(subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout)
+        command += [
+            str(build.resolve() / "tools/scaling/libsimulate.so"),
+            *map(str, (sample_seconds, jitter, job_seconds, seed)),
+        ]
+        return json.loads(
+            subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
+        )
 
 
 def main() -> None:
@@ -48,12 +55,19 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=60, help="the job's ideal length")
     parser.add_argument("--seeds", type=int, default=5)
     arguments = parser.parse_args()
-    print("| mean sample | ranks | efficiency | its worst seed | rank 0's load | static split |\n|---|---|---|---|---|---|")
+    print(
+        "| mean sample | ranks | efficiency | its worst seed | rank 0's load | static split |\n|---|---|---|---|---|---|"
+    )
     for name, (sample_seconds, jitter) in WORKLOADS.items():
         for ranks in arguments.ranks:
             seeds = range(1, arguments.seeds + 1)
-            runs = [simulate(arguments.build, ranks, sample_seconds, jitter, arguments.seconds, seed) for seed in seeds]
-            ours, load, static = ([run[key] for run in runs] for key in ("efficiency", "scheduler_load", "static_efficiency"))
+            runs = [
+                simulate(arguments.build, ranks, sample_seconds, jitter, arguments.seconds, seed)
+                for seed in seeds
+            ]
+            ours, load, static = (
+                [run[key] for run in runs] for key in ("efficiency", "scheduler_load", "static_efficiency")
+            )
             shares = " | ".join(f"{share:.1%}" for share in (mean(ours), min(ours), mean(load), mean(static)))
             print(f"| {name} | {ranks:,} | {shares} |", flush=True)
 

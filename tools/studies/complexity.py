@@ -44,7 +44,9 @@ def main() -> None:
             right.semilogx(eps, np.polyval(line, np.log(eps)), "--", color=f"C{colour}")
     left.set(xlabel="ε", ylabel="ε² × cost", title="Steps taken, pilots included")
     left.legend()
-    right.set(xlabel="ε", ylabel="ε × √cost", title="A slope here is ε⁻² log²ε; a flat line is ε⁻²", ylim=(0, None))
+    right.set(
+        xlabel="ε", ylabel="ε × √cost", title="A slope here is ε⁻² log²ε; a flat line is ε⁻²", ylim=(0, None)
+    )
     figure.savefig(arguments.out, dpi=100)
 
 

@@ -18,7 +18,11 @@ def black_scholes(strike: float) -> dict[str, float]:
     normal = NormalDist()
     d2 = (math.log(100 / strike) + 0.03) / 0.2
     digital = math.exp(-0.05) * normal.cdf(d2)
-    return {"call": 100 * normal.cdf(d2 + 0.2) - strike * digital, "digital": digital, "vega": 100 * normal.pdf(d2 + 0.2)}
+    return {
+        "call": 100 * normal.cdf(d2 + 0.2) - strike * digital,
+        "digital": digital,
+        "vega": 100 * normal.pdf(d2 + 0.2),
+    }
 
 
 @dataclass(frozen=True)
@@ -39,12 +43,16 @@ CASES = {
     "means that change sign": Case("calibration", {"curvature": 4 / 3}, 0.02, 0, "value"),
     "Milstein call": Case("gbm", PLAIN, 0.02, AT_THE_MONEY["call"]),
     "Euler call": Case("gbm", {"scheme": "euler", **PLAIN}, 0.02, AT_THE_MONEY["call"]),
-    "Euler digital": Case("gbm", {"scheme": "euler", "payoff": "digital", **PLAIN}, 0.002, AT_THE_MONEY["digital"]),
+    "Euler digital": Case(
+        "gbm", {"scheme": "euler", "payoff": "digital", **PLAIN}, 0.002, AT_THE_MONEY["digital"]
+    ),
     "call, K = 180": Case("gbm", {"strike": 180, **PLAIN}, 0.002, black_scholes(180)["call"]),
     "call, plain Monte Carlo": Case("gbm", {"method": "mc", **PLAIN}, 0.05, AT_THE_MONEY["call"]),
     "call, reduced": Case("gbm", {}, 0.005, AT_THE_MONEY["call"]),
     "call, K = 250, reduced": Case("gbm", {"strike": 250}, 5e-7, black_scholes(250)["call"]),
-    "vega, K = 200, reduced": Case("gbm", {"strike": 200, "greeks": True}, 0.01, black_scholes(200)["vega"], "vega"),
+    "vega, K = 200, reduced": Case(
+        "gbm", {"strike": 200, "greeks": True}, 0.01, black_scholes(200)["vega"], "vega"
+    ),
     "digital, reduced": Case("gbm", {"payoff": "digital"}, 0.0002, AT_THE_MONEY["digital"]),
     "Asian, reduced": Case("gbm", {"payoff": "asian"}, 0.005, 5.7630879029),
     "lookback, reduced": Case("gbm", {"payoff": "lookback"}, 0.01, 17.2168022374),
@@ -72,7 +80,15 @@ def study(name: str, plan: str, seeds: int) -> Tally:
     clean, squares, covered = [], [], []
     with warnings.catch_warnings(action="ignore", category=telescope.ResultWarning):
         for seed in range(seeds):
-            result = telescope.run(case.model, **case.options, eps={case.output: case.eps}, plan=plan, seed=seed, threads=1, quiet=True)
+            result = telescope.run(
+                case.model,
+                **case.options,
+                eps={case.output: case.eps},
+                plan=plan,
+                seed=seed,
+                threads=1,
+                quiet=True,
+            )
             output = result[case.output]
             clean.append(result.ok and not any(text.startswith(case.output) for _, text in result.warnings))
             squares.append(((output.estimate - case.truth) / case.eps) ** 2)
@@ -85,10 +101,17 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=2000)
     parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES), metavar="CASE")
     arguments = parser.parse_args()
-    print("| case | ε | adaptive: clean | RMSE/ε | covered | frozen: clean | RMSE/ε | covered |\n" + "|---" * 8 + "|")
+    print(
+        "| case | ε | adaptive: clean | RMSE/ε | covered | frozen: clean | RMSE/ε | covered |\n"
+        + "|---" * 8
+        + "|"
+    )
     holds = True
     with ProcessPoolExecutor() as pool:
-        futures = {name: [pool.submit(study, name, plan, arguments.seeds) for plan in PLANS] for name in arguments.only}
+        futures = {
+            name: [pool.submit(study, name, plan, arguments.seeds) for plan in PLANS]
+            for name in arguments.only
+        }
         for name, pair in futures.items():
             tallies = [future.result() for future in pair]
             cells = " | ".join(f"{t.clean:.1%} | {t.rmse:.2f} | {t.covered:.1%}" for t in tallies)

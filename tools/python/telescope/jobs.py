@@ -70,7 +70,9 @@ def _as_model(model: Model | Function, options: dict[str, Any]) -> Model:
     return whole
 
 
-def _execute(command: str, model: str | Model | Function | None, options: dict[str, Any], file: str = "") -> Result:
+def _execute(
+    command: str, model: str | Model | Function | None, options: dict[str, Any], file: str = ""
+) -> Result:
     if not (model is None or isinstance(model, str)):
         model = _as_model(model, options)
     try:

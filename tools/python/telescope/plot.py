@@ -75,10 +75,14 @@ def _history(axes: Axes, result: Result) -> None:
     axes.set(title="The estimate as the run went on", xlabel="cost", xscale="log")
     if not stages or not output.std_error > 0:
         return
-    cost, estimate, error = (np.array([stage[key] for stage in stages]) for key in ("cost", "estimate", "std_error"))
+    cost, estimate, error = (
+        np.array([stage[key] for stage in stages]) for key in ("cost", "estimate", "std_error")
+    )
     half_width = error * (output.interval[1] - output.interval[0]) / (2 * output.std_error)
     label = f"{100 * result.data['options']['confidence']:g}% interval"
-    axes.fill_between(cost, estimate - half_width, estimate + half_width, alpha=0.25, linewidth=0, label=label)
+    axes.fill_between(
+        cost, estimate - half_width, estimate + half_width, alpha=0.25, linewidth=0, label=label
+    )
     axes.errorbar(cost[-1], estimate[-1], half_width[-1], color="C0")
     axes.plot(cost, estimate, ".-")
     axes.axhline(output.estimate, color="0.6", linewidth=1)
@@ -88,7 +92,9 @@ def _history(axes: Axes, result: Result) -> None:
 
 def _consistency(axes: Axes, result: Result) -> None:
     axes.axhspan(-3, 3, color="0.92")
-    axes.plot([level.level for level in result.levels], [level.inconsistency[0] for level in result.levels], "o")
+    axes.plot(
+        [level.level for level in result.levels], [level.inconsistency[0] for level in result.levels], "o"
+    )
     axes.set(title="Coarse mean less the fine mean below", xlabel="level", ylabel="standard errors")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
@@ -124,7 +130,13 @@ def draw_costs(axes: Axes, results: Sequence[Result]) -> None:
         (line,) = axes.loglog(eps, eps**2 * [run.cost for run in runs], "o-", label=label)
         if not measured:
             plain = eps**2 * [run.data["single_level_cost"] for run in runs]
-            axes.loglog(eps, plain, "s:", color=line.get_color(), label=label.replace("MLMC", "plain MC (forecast)", 1))
+            axes.loglog(
+                eps,
+                plain,
+                "s:",
+                color=line.get_color(),
+                label=label.replace("MLMC", "plain MC (forecast)", 1),
+            )
     axes.set(title="Cost against error", xlabel="ε", ylabel="ε² × cost")
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.legend()
@@ -151,14 +163,18 @@ def page(results: Sequence[Result]) -> Figure:
     output = best.outputs[0]
     notes = ", ".join([best.status, *dict.fromkeys(code for code, _ in best.warnings)])
     errors = f"standard error {output.std_error:.2g}, bias {output.bias:.2g}"
-    figure.suptitle(_literal(f"{best.data['model']}: {output.name} = {output.estimate:.7g}, {errors} ({notes})"))
+    figure.suptitle(
+        _literal(f"{best.data['model']}: {output.name} = {output.estimate:.7g}, {errors} ({notes})")
+    )
     return figure
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="telescope-plot", description=__doc__)
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
-    parser.add_argument("-o", "--out", type=Path, help="a .png, .svg or .pdf file (default: the first FILE, as .png)")
+    parser.add_argument(
+        "-o", "--out", type=Path, help="a .png, .svg or .pdf file (default: the first FILE, as .png)"
+    )
     arguments = parser.parse_args()
     out = arguments.out or arguments.files[0].with_suffix(".png")
     if out.suffix.lower() not in (".png", ".svg", ".pdf"):

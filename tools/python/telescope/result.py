@@ -99,7 +99,9 @@ class Result:
         return {output.name: output for output in self.outputs}[name]
 
     def __repr__(self) -> str:
-        return "\n".join([self._table.rstrip(), *(f"warning [{code}] {text}" for code, text in self.warnings)])
+        return "\n".join(
+            [self._table.rstrip(), *(f"warning [{code}] {text}" for code, text in self.warnings)]
+        )
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """The page of `telescope-plot`, saved if a path is given."""

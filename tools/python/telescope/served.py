@@ -36,7 +36,9 @@ def _within(timeout: float | None, call: Callable[[], Value]) -> Value:
 class _Servers:
     """This rank's share of the servers. Each evaluates one request at a time."""
 
-    def __init__(self, urls: Sequence[str], name: str, configs: Sequence[Config], retries: int, timeout: float | None) -> None:
+    def __init__(
+        self, urls: Sequence[str], name: str, configs: Sequence[Config], retries: int, timeout: float | None
+    ) -> None:
         import umbridge
 
         self.configs = [dict(config) for config in configs]
@@ -45,7 +47,9 @@ class _Servers:
         self.urls = urls[_core.rank() :: _core.size()] or [urls[_core.rank() % len(urls)]]
         for url in self.urls:
             try:
-                client, self.inputs, outputs = _within(timeout, lambda url=url: self._describe(umbridge.HTTPModel(url, name)))  # type: ignore[misc]
+                client, self.inputs, outputs = _within(
+                    timeout, lambda url=url: self._describe(umbridge.HTTPModel(url, name))
+                )  # type: ignore[misc]
             except Exception as error:
                 raise _core.InputError(f"{url}: cannot use the model {name!r} there: {error}") from error
             self.idle.put(client)
@@ -67,7 +71,9 @@ class _Servers:
         finally:
             self.idle.put(client)
         values = [value for vector in reply for value in vector]
-        if len(values) != self.outputs or not all(isinstance(v, int | float) and math.isfinite(v) for v in values):
+        if len(values) != self.outputs or not all(
+            isinstance(v, int | float) and math.isfinite(v) for v in values
+        ):
             raise ValueError(f"{client.url} replied {reply!r:.200}, not {self.outputs} finite numbers")
         return values
 
@@ -98,13 +104,17 @@ def umbridge_model(
     """
     if not urls or not configs:
         raise _core.InputError("umbridge_model needs at least one URL and one config")
-    servers = _Servers([urls] if isinstance(urls, str) else list(urls), name, configs, retries, sample_timeout)
+    servers = _Servers(
+        [urls] if isinstance(urls, str) else list(urls), name, configs, retries, sample_timeout
+    )
 
     def sample(level: int, random: _core.Random) -> tuple[list[float], list[float] | None]:
         below = servers.inputs[level - 1 if random.coupled else level]
         sizes = map(max, servers.inputs[level], below)
         vectors = [random.normal(size)[:, 0].tolist() for size in sizes]
-        return servers.evaluate(level, vectors), servers.evaluate(level - 1, vectors) if random.coupled else None
+        return servers.evaluate(level, vectors), servers.evaluate(
+            level - 1, vectors
+        ) if random.coupled else None
 
     names = ["value"] if servers.outputs == 1 else [f"value_{k}" for k in range(servers.outputs)]
     defaults = {"outputs": names, "levels": len(configs), "slow": True, "threads": len(servers.urls)}

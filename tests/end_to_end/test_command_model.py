@@ -1,0 +1,145 @@
+import os
+import shlex
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import alive, bits, cli, command, report, wait_for
+
+# The sum of x_k / 2^k, plus 1; `fault` may do something first.
+SOLVER = """
+import os, sys, time
+open("pids", "a").write(f"{{os.getpid()}}\\n")
+for line in sys.stdin:
+    level, sample, *x = line.split()
+    value = 1 + sum(float(z) / 2**k for k, z in enumerate(x))
+    {fault}
+    print(value, flush=True)
+"""
+JOB = "run command --inputs 1,2,4 --top-is-exact --eps 0.1 --quiet"
+STRUCK = "(level, sample) == ('2', '7')"
+
+
+def solver(fault="pass"):
+    Path("solver.py").write_text(SOLVER.format(fault=fault))
+    return "--exec", f"{shlex.quote(sys.executable)} -S solver.py"
+
+
+def no_child_is_left():
+    return wait_for(lambda: not any(alive(pid) for pid in Path("pids").read_text().split()))
+
+
+def test_the_coarse_call_gets_the_first_inputs_of_the_fine_one():
+    result = report(f"{JOB} --eps value=0.01 --coarsest 0 --threads 2".replace("--eps 0.1", ""), *solver())
+    assert result["outputs"][0]["estimate"] == pytest.approx(1, abs=0.04)
+    assert result["outputs"][0]["bias_basis"] == "none"
+    assert [level["variance"][0] for level in result["levels"]] == pytest.approx(
+        [1, 1 / 4, 1 / 16 + 1 / 64], rel=0.15
+    )
+    assert [level["cost"] for level in result["levels"]] == [1, 3, 6]
+    assert len(Path("pids").read_text().split()) <= 2
+    assert no_child_is_left()
+
+
+def test_ranks_and_fresh_processes_give_the_same_bits():
+    expected = bits(report(JOB, *solver()))
+    assert bits(report(JOB, *solver("assert 'OMPI_COMM_WORLD_SIZE' not in os.environ"), ranks=3)) == expected
+    Path("pids").unlink()
+    Path("scratch space").mkdir()
+    legacy = solver("assert os.listdir() == ['pids']; open('mesh', 'w')")
+    assert (
+        bits(
+            report(
+                f"{JOB} --process-per-sample",
+                *legacy,
+                env=os.environ | {"TMPDIR": os.path.abspath("scratch space")},
+            )
+        )
+        == expected
+    )
+    assert not Path("pids").exists()
+    assert os.listdir("scratch space") == []
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("os._exit(3)", "exited with status 3 without a reply"),
+        ("os.abort()", "without a reply"),
+        ("value = 'nan'", "replied 'nan', which is not 1 finite number"),
+        ("value = '1 2'", "replied '1 2'"),
+        ("value = ''", "replied ''"),
+        ("time.sleep(3600)", "took longer than --sample-timeout 1"),
+    ],
+)
+def test_a_failure_is_retried_on_the_same_inputs_and_then_ends_the_run(fault, cause):
+    expected = bits(report(JOB, *solver()))
+    tell = "print(line, end='', file=open('seen', 'a'), flush=True); print('singular matrix', file=sys.stderr, flush=True)"
+    broken = solver(f"if {STRUCK}: {tell}; {fault}")
+    text = cli(f"{JOB} --retries 1 --sample-timeout 1 --threads 1 --out run.h5", *broken, exits=4).stderr
+    for part in ("level 2, sample 7: in 2 attempts", cause, "singular matrix", "replay run.h5 --exec '"):
+        assert part in text
+    first, second = Path("seen").read_text().splitlines()
+    assert first == second
+    assert no_child_is_left()
+
+    Path("seen").unlink()
+    assert (
+        bits(report("resume run.h5", *solver(f"if {STRUCK} and not os.path.exists('seen'): {tell}; {fault}")))
+        == expected
+    )
+
+
+def test_an_extra_line_is_never_taken_for_a_reply():
+    assert "extra line" in cli(JOB, *solver("print(0.5, flush=True)"), exits=4).stderr
+
+
+def test_replies_as_other_languages_write_them():
+    fortran = solver(r"value = f'  {value:+.17E}\r'.replace('E', 'D'); sys.stderr.write('chatter' * 2000)")
+    assert bits(report(JOB, *fortran)) == bits(report(JOB, *solver()))
+
+
+@pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGTERM])
+def test_no_child_outlives_the_run(sent, start):
+    option, line = solver(
+        "import signal; signal.signal(signal.SIGTERM, signal.SIG_IGN); open('asleep', 'w'); time.sleep(3600)"
+    )
+    process = start(command(JOB, option, f"cat | {line} | cat"))
+    wait_for(Path("asleep").exists)
+    process.send_signal(sent)
+    process.wait(30)
+    assert no_child_is_left()
+
+
+def test_a_result_file_is_data():
+    option, line = solver()
+    noisy = f"touch 'it ran'; {line}"
+    cli(f"{JOB} --out run.h5", option, noisy)
+    Path("it ran").unlink()
+    cli("show run.h5")
+    for words in ("resume run.h5 --eps 0.05", "replay run.h5 --level 1 --sample 0"):
+        assert shlex.split(cli(words, exits=2).stderr.split("add ")[1]) == [option, noisy]
+    assert not Path("it ran").exists()
+    assert "the model has changed" in cli("resume run.h5 --eps 0.05", *solver("value *= 2"), exits=2).stderr
+
+
+def test_wrong_costs_get_a_hint():
+    result = report(
+        "diagnose command --inputs 1,2,3 --costs 1,1000,1001 --samples 40", *solver("time.sleep(0.002)")
+    )
+    assert "cost-mismatch" in [warning["code"] for warning in result["warnings"]]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--inputs 1", "--exec is required"),
+        ("--exec cat --inputs 4,2", "--inputs 4,2"),
+        ("--exec cat --inputs 1.5", "whole numbers"),
+        ("--exec cat --inputs 1,2 --costs 1", "--costs 1"),
+        ("--exec cat --inputs 1 --outputs a,a", "distinct"),
+    ],
+)
+def test_bad_options_are_refused(options, message):
+    assert message in cli(f"run command --eps 1 {options}", exits=2).stderr

@@ -1,0 +1,32 @@
+"""Each case's "source" says where its value comes from. The QuantLib ones are from tools/benchmark/quantlib.cpp."""
+
+import json
+import math
+import zlib
+
+import pytest
+from conftest import ROOT, report
+
+
+def error_in_eps(case, more):
+    options = [
+        f"--{name}" if value is True else f"--{name}={value}" for name, value in case["options"].items()
+    ]
+    output = case.get("output", "price")
+    result = report(
+        f"run {case['model']} --eps {output}={case['eps']} --seed {zlib.crc32(case['id'].encode())} {more}",
+        *options,
+    )
+    estimate = {each["name"]: each["estimate"] for each in result["outputs"]}[output]
+    return max(abs(estimate - case["value"]) - case["uncertainty"], 0) / case["eps"]
+
+
+@pytest.mark.parametrize(
+    ("file", "more"),
+    [("references", ""), ("references", "--variance-reduction none"), ("quantlib-cases", "")],
+)
+def test_prices_match_independent_values(file, more):
+    cases = json.loads((ROOT / f"tests/data/{file}.json").read_text())
+    errors = {case["id"]: error_in_eps(case, more) for case in cases}
+    assert {name: error for name, error in errors.items() if error > 4} == {}
+    assert math.sqrt(sum(error**2 for error in errors.values()) / len(errors)) < 1.3

@@ -1,0 +1,95 @@
+#include "support.hpp"
+
+namespace telescope {
+namespace {
+
+Report diagnose(const Model& model, const Settings& settings = {}) {
+  return run(model, settings, {.command = Command::diagnose});
+}
+
+TEST(Checks, CalibrationHasItsRates) {
+  const Report report = diagnose(*make(calibration_model()));
+  EXPECT_NEAR(report.rates.alpha, 1, 0.01);
+  EXPECT_NEAR(report.rates.beta, 2, 0.01);
+  EXPECT_DOUBLE_EQ(report.rates.gamma, 1);
+  EXPECT_EQ(report.rates.complexity, "eps^-2");
+  EXPECT_TRUE(report.warnings.empty());
+}
+
+TEST(Checks, RatesPredictTheComplexity) {
+  const auto predicted = [](double alpha, double beta) {
+    const auto mean = [=](int level) { return 100 * std::exp2(-alpha * level); };
+    return diagnose(scalar_model([=](int level, Sample<double>& sample) {
+             const double z = sample.normal();
+             sample.set(z + mean(level) + std::exp2(-beta * level / 2) * sample.normal(),
+                        z + mean(level - 1));
+           }))
+        .rates.complexity;
+  };
+  EXPECT_EQ(predicted(1, 1), "eps^-2 log(eps)^2");
+  EXPECT_TRUE(contains(predicted(1, 0.45), "eps^-2.5"));
+  EXPECT_EQ(predicted(0.25, 2), "eps^-2 + eps^-4.00");
+}
+
+TEST(Checks, UncoupledLevelsAreWeak) {
+  const auto model = make(calibration_model(), "--uncoupled");
+  const Report table = diagnose(*model, {.finest = 7});
+  EXPECT_NEAR(table.levels.back().variance[0], 8.0 / 3, 0.04);
+  EXPECT_TRUE(warns(table, "weak-coupling"));
+  const Report report = run(*model, {.eps = 0.05});
+  EXPECT_TRUE(report.ok() && warns(report, "weak-coupling"));
+  EXPECT_NEAR(report.outputs[0].estimate, 0, 0.2);
+}
+
+TEST(Checks, LevelsThatDoNotTelescopeAreFatal) {
+  const auto model = scalar_model([](int level, Sample<double>& sample) {
+    const auto [fine, coarse] = ladder(level, sample);
+    sample.set(fine, coarse + 0.2);
+  });
+  for (const Report& report :
+       {diagnose(model), run(model, {.eps = 0.01}), run(model, {.eps = 0.01, .plan = PlanKind::frozen})}) {
+    EXPECT_EQ(report.status, "unmet");
+    EXPECT_TRUE(warns(report, "inconsistent-levels"));
+  }
+}
+
+// The coarse value has the right mean, but gets it from a tail that the first samples mostly miss.
+TEST(Checks, AnUnseenTailIsNotCalledInconsistent) {
+  const auto model = scalar_model([](int level, Sample<double>& sample) {
+    const double z = 0.1 * sample.normal(), spike = sample.uniform() < 0.004 ? 25 : 0;
+    sample.set(z + (level == 0 ? 0.1 : spike), z + spike);
+  });
+  for (std::uint64_t seed = 0; seed < 20; ++seed)
+    EXPECT_TRUE(run(model, {.eps = 0.02, .seed = seed}).ok()) << seed;
+}
+
+TEST(Checks, AModelThatIgnoresItsLevelIsPointedOut) {
+  const Report report = run(scalar_model([](int /*level*/, Sample<double>& sample) {
+                              const double z = sample.normal();
+                              sample.set(z, z);
+                            }),
+                            {.eps = 0.01});
+  EXPECT_TRUE(warns(report, "identical-levels"));
+}
+
+TEST(Checks, HighKurtosisAndFewSamplesAreReported) {
+  const auto digital = make(gbm_model(), "--payoff digital --scheme euler");
+  EXPECT_TRUE(warns(diagnose(*digital, {.finest = 7, .samples = 20'000}), "high-kurtosis"));
+  EXPECT_TRUE(warns(run(*make(gbm_model(), "--strike 190"),
+                        {.eps = 1, .variance_reduction = {"none"}, .pilot_limit = 8192}),
+                    "high-kurtosis"));
+  EXPECT_TRUE(warns(run(*make(calibration_model(), "--known"), {.eps = 0.5}), "few-samples"));
+}
+
+TEST(Checks, GrowingCorrectionsLeaveTheBiasUnknown) {
+  const auto model = scalar_model([](int level, Sample<double>& sample) {
+    const double z = sample.normal();
+    sample.set(z + 1e-5 * std::exp2(level), z + 1e-5 * std::exp2(level - 1));
+  });
+  const Report report = run(model, {.eps = 0.05, .max_level = 5});
+  EXPECT_EQ(report.levels.back().level, 5);
+  EXPECT_TRUE(!report.ok() && warns(report, "bias-unknown"));
+}
+
+}  // namespace
+}  // namespace telescope

@@ -1,0 +1,92 @@
+#include "telescope/sde.hpp"
+
+#include "schedule/unit.hpp"
+#include "support.hpp"
+
+namespace telescope {
+namespace {
+
+struct KnockOut : Sde {
+  auto drift(const auto& s, double /*t*/) const { return 0.05 * s; }
+  auto diffusion(const auto& s, double /*t*/) const { return 0.2 * s; }
+  auto payoff(const auto& s) const { return exp(-0.05) * max(s - 100.0, 0.0); }
+
+  double start = 100, down_and_out = 85;
+};
+
+TEST(Sde, AUsersBarrierOptionIsTheBuiltInOne) {
+  for (const Scheme scheme : {Scheme::euler, Scheme::antithetic_milstein}) {
+    const SdeModel<KnockOut> own({{.scheme = scheme}});
+    const auto built_in =
+        make(gbm_model(), scheme == Scheme::euler ? "--payoff barrier --scheme euler" : "--payoff barrier");
+    for (std::uint64_t index = 0; index < 100; ++index) {
+      const Series series{Purpose::production, Term::correction(3)};
+      const SampleValue a = replay(own, 1, series, index)[0], b = replay(*built_in, 1, series, index)[0];
+      ASSERT_NEAR(a.fine, b.fine, 1e-10);
+      ASSERT_NEAR(a.coarse, b.coarse, 1e-10);
+    }
+  }
+}
+
+// Clark and Cameron: dx = dW₁, dy = x dW₂, whose Lévy area no scheme on increments alone can follow.
+// E y(1)² = 1/2 for any correlation.
+struct ClarkCameron : Sde {
+  template <class T>
+  std::array<T, 2> drift(const std::array<T, 2>& /*x*/, double /*t*/) const {
+    return {0, 0};
+  }
+  template <class T>
+  std::array<std::array<T, 2>, 2> diffusion(const std::array<T, 2>& x, double /*t*/) const {
+    return {{{1, 0}, {0, x[0]}}};
+  }
+  auto payoff(const auto& x) const { return std::array{x[1] * x[1], x[1] * x[0] * x[0]}; }
+
+  std::array<double, 2> start{};
+};
+
+TEST(Sde, TheAntitheticSchemeGivesBetaTwoWithoutLevyAreas) {
+  for (const auto& [scheme, beta] : {std::pair{Scheme::milstein, 1}, {Scheme::antithetic_milstein, 2}}) {
+    const SdeModel<ClarkCameron> model(
+        {{.scheme = scheme, .correlation = {{1, 0.6}, {0.6, 1}}, .outputs = {{"square"}, {"mixed"}}}});
+    const Report table = run(model, {.finest = 6}, {.command = Command::diagnose});
+    EXPECT_NEAR(table.rates.beta, beta, 0.15);
+    EXPECT_FALSE(warns(table, "inconsistent-levels"));
+    // E[y x²] = 2ρ ∫ E x² dt = ρ.
+    const Report report = run(model, {.eps = 0.003, .named_eps = {{"mixed", 0.005}}});
+    EXPECT_NEAR(report.outputs[0].estimate, 0.5, 0.012);
+    EXPECT_NEAR(report.outputs[1].estimate, 0.6, 0.02);
+  }
+}
+
+// dx = t dt + (1 + t) dW, so E x(2)² = 2² + 26/3.
+struct TimeDependent : Sde {
+  double drift(const auto& /*x*/, double t) const { return t; }
+  double diffusion(const auto& /*x*/, double t) const { return 1 + t; }
+  auto payoff(const auto& x) const { return x * x; }
+
+  double start = 0;
+};
+
+TEST(Sde, CoefficientsMayDependOnTimeAlone) {
+  EXPECT_NEAR(run(SdeModel<TimeDependent>({{.maturity = 2}}), {.eps = 0.02}).outputs[0].estimate,
+              4 + 26.0 / 3, 0.08);
+}
+
+TEST(Sde, OnlyACorrelationMatrixIsAccepted) {
+  const auto refusal = [](const Matrix& matrix) {
+    return message_of([&] { detail::correlation_root(matrix, 3); });
+  };
+  EXPECT_TRUE(contains(refusal({{1, 0}, {0, 1}}), "3 by 3"));
+  EXPECT_TRUE(contains(refusal({{1, 0.9, 0.9}, {0.9, 1, -0.9}, {0.9, -0.9, 1}}), "positive semidefinite"));
+  EXPECT_TRUE(contains(refusal({{1, 0.5, 0}, {0.4, 1, 0}, {0, 0, 1}}), "symmetric"));
+  const Matrix singular{{1, -1, 0.5}, {-1, 1, -0.5}, {0.5, -0.5, 1}};
+  const Matrix root = detail::correlation_root(singular, 3);
+  for (int i = 0; i < 3; ++i) {
+    for (int j = 0; j < 3; ++j)
+      EXPECT_NEAR(root[i][0] * root[j][0] + root[i][1] * root[j][1] + root[i][2] * root[j][2], singular[i][j],
+                  1e-12);
+  }
+}
+
+}  // namespace
+}  // namespace telescope

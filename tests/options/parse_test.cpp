@@ -1,0 +1,85 @@
+#include <fstream>
+
+#include "models/scratch.hpp"
+#include "support.hpp"
+
+namespace telescope {
+namespace {
+
+const std::vector<Option> options{
+    {"rate", 0.05, ""},    {"strike", std::vector{100.0}, ""},  {"seed", std::uint64_t{1}, ""},
+    {"greeks", false, ""}, choice("kind", {"call", "put"}, ""), without_default<std::string>("config", "")};
+
+Parameters from_config(const std::string& text, const std::string& more = "") {
+  const Scratch folder;
+  std::ofstream(folder.path() + "/job.ini", std::ios::binary) << text;
+  Parameters parameters = parse_options(options, words_of("--config " + folder.path() + "/job.ini" + more));
+  parameters.values.erase("config");
+  return parameters;
+}
+
+TEST(Parse, ReadsValuesAsPeopleTypeThem) {
+  const Parameters given = parse_options(
+      options, words_of("--rate -0.01 --strike=+90,1e2 --strike 110 --greeks --seed 18446744073709551615"));
+  EXPECT_EQ(given.number("rate"), -0.01);
+  EXPECT_EQ(given.get<std::vector<double>>("strike"), (std::vector<double>{90, 100, 110}));
+  EXPECT_EQ(given.get<std::uint64_t>("seed"), ~0ULL);
+  EXPECT_TRUE(given.flag("greeks"));
+  EXPECT_EQ(parse_options(options, words_of("--seed 1e6")).get<std::uint64_t>("seed"), 1'000'000);
+}
+
+TEST(Parse, FaultsNameTheOptionAndTheValue) {
+  for (const auto& [words, message] : std::vector<std::pair<std::string, std::string>>{
+           {"--strik 90", "unknown option --strik (did you mean --strike?)"},
+           {"--raet=1", "did you mean --rate?"},
+           {"--rate nan", "--rate nan: must be a finite number"},
+           {"--rate 5%", "--rate 5%: must be a number"},
+           {"--rate 0,05", "--rate 0,05"},
+           {"--rate +-1", "--rate +-1"},
+           {"--rate 1 --rate 2", "given more than once"},
+           {"--rate --greeks", "--rate"},
+           {"--rate", "--rate"},
+           {"--strike 90,", "--strike ''"},
+           {"--seed -1", "--seed -1"},
+           {"--seed 1.5", "--seed 1.5"},
+           {"--seed 18446744073709551616", "--seed 18446744073709551616"},
+           {"--kind Call", "--kind Call: must be one of call, put"},
+           {"-rate 1", "unexpected word '-rate'"},
+           {"--config /no/such/file", "No such file"},
+       }) {
+    EXPECT_TRUE(
+        contains(message_of([&, &words = words] { parse_options(options, words_of(words)); }), message));
+  }
+}
+
+TEST(Parse, ConfigFilesAsPeopleSaveThemGiveOneResult) {
+  const Parameters clean =
+      parse_options(options, words_of("--rate 0.02 --strike 90,100 --kind put --greeks"));
+  for (const char* text : {
+           "rate=0.02\nstrike=90,100\nkind=put\ngreeks=true\n",
+           "\xEF\xBB\xBFrate = 0.02\r\nstrike = 90, 100\r\n\r\nkind = put\r\ngreeks = Yes",
+           "# a job\n; of mine\n[model]\n  rate\t= 0.02  # a year\nstrike = 90\nstrike = 100\n[more]\nkind = "
+           "\"put\"\n--greeks = 1\n",
+       }) {
+    EXPECT_EQ(from_config(text).values, clean.values) << text;
+  }
+  EXPECT_EQ(from_config("strike = 1\nstrike = 2", " --strike 3").get<std::vector<double>>("strike"),
+            std::vector{3.0});
+}
+
+TEST(Parse, ConfigFaultsNameTheLine) {
+  using namespace std::string_literals;
+  for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
+           {"\nrat = 1", "line 2: unknown option --rat"},
+           {"rate: 1", "line 1: expected NAME = VALUE"},
+           {"rate = 1\n\nrate = 2", "line 3: --rate 1 and 2: given more than once"},
+           {"rate = 0,02", "line 1: --rate 0,02"},
+           {"greeks = maybe", "must be true or false"},
+           {"\xFF\xFEr\0a\0"s, "UTF-8"},
+       }) {
+    EXPECT_TRUE(contains(message_of([&text = text] { from_config(text); }), message));
+  }
+}
+
+}  // namespace
+}  // namespace telescope

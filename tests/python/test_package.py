@@ -1,0 +1,167 @@
+import math
+import re
+import signal
+import sys
+import time
+import traceback
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import ROOT, bits, cli, command, report, wait_for
+
+import telescope
+
+
+def ladder(level, random):
+    """The calibration model."""
+    terms = random.normal(level + 1) * 0.5 ** np.arange(level + 1)[:, None]
+    return terms.sum(axis=0) + 0.5**level, terms[:-1].sum(axis=0) + 2 * 0.5**level
+
+
+def test_a_built_in_model_gives_the_command_lines_bits():
+    result = telescope.run(
+        "gbm",
+        payoff="asian",
+        strike=np.array([90, 100]),
+        greeks=True,
+        rate=-0.01,
+        eps={"delta_90": 0.002},
+        out=Path("a.h5"),
+    )
+    expected = report("run gbm --payoff asian --strike 90,100 --greeks --rate -0.01 --eps delta_90=0.002")
+    assert bits(report("show a.h5")) == bits(expected)
+    assert result["vega_100"].estimate == expected["outputs"][5]["estimate"]
+    assert repr(telescope.load("a.h5")) == repr(result)
+    assert "delta_90" in repr(result)
+    assert math.isnan(result.outputs[0].target)
+
+
+def test_a_numpy_model_draws_the_same_numbers_as_a_cpp_one():
+    ours, theirs = (telescope.diagnose(model, samples=20_011, finest=3) for model in (ladder, "calibration"))
+    for own, built_in in zip(ours.levels, theirs.levels, strict=True):
+        assert own.mean + own.variance == pytest.approx(built_in.mean + built_in.variance, rel=1e-10)
+    slow = telescope.diagnose(ladder, slow=True, samples=50, finest=3)
+    assert slow.estimate == pytest.approx(
+        telescope.diagnose("calibration", samples=50, finest=3).estimate, rel=1e-10
+    )
+    assert list(Path().iterdir()) == []
+
+
+def test_estimate_plan_and_resume():
+    result = telescope.estimate(ladder, eps=0.02, out="run.h5")
+    assert result.ok
+    assert abs(result.estimate) < 0.08
+    assert telescope.resume("run.h5", ladder, eps=0.004).rmse <= 0.004 * (1 + 1e-9)
+    assert telescope.plan(ladder, eps=1e-4).status == "planned"
+    with pytest.raises(telescope.InputError, match="the model has changed"):
+        telescope.resume("run.h5", lambda level, random: (random.normal(), random.normal()), eps=0.001)
+
+
+def test_a_missed_target_warns():
+    with pytest.warns(telescope.ResultWarning, match="target-missed"):
+        assert not telescope.estimate(ladder, eps=0.01, levels=3).ok
+
+
+def test_a_models_exception_comes_back_with_its_traceback():
+    def fragile(level, random):
+        if level == 2 and random.first <= 19 < random.first + random.size:
+            raise KeyError("no such mesh")
+        return ladder(level, random)
+
+    with pytest.raises(KeyError, match="no such mesh") as caught:
+        telescope.estimate(fragile, eps=0.1)
+    text = "".join(traceback.format_exception(caught.value))
+    assert "in fragile" in text
+    assert "level 2, sample 19" in text
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (lambda z: z, "the pair"),
+        (lambda z: (z[:-1], z[:-1]), "of shape"),
+        (lambda z: (z.mean(), z.mean()), "of shape"),
+        (lambda z: (z, None), "coarse values"),
+        (lambda z: (z + 1j, z), "real numbers"),
+        (lambda z: (np.where(z > 1, np.nan, z), z), "is nan"),
+    ],
+)
+def test_wrong_values_are_named(values, message):
+    with pytest.raises(telescope.ModelError, match=message):
+        telescope.estimate(lambda level, random: values(random.normal()), eps=0.1)
+
+
+def test_bad_input_is_a_value_error():
+    with pytest.raises(ValueError, match="did you mean --sigma"):
+        telescope.run("gbm", sigam=1, eps=1)
+    with pytest.raises(ValueError, match="2 costs for 3 levels"):
+        telescope.estimate(ladder, cost=[1, 2], levels=3, eps=1)
+
+
+def test_a_random_cannot_outlive_its_call():
+    kept = []
+    telescope.estimate(lambda level, random: kept.append(random) or ladder(level, random), eps=0.5)
+    with pytest.raises(RuntimeError, match="has returned"):
+        kept[0].normal()
+
+
+@pytest.mark.parametrize("work", ["while True: pass", "time.sleep(3600)", None])
+def test_ctrl_c_saves_and_leaves_python_usable(work, start):
+    call = "telescope.estimate(model, eps=1" if work else "telescope.run('gbm', eps=1e-6"
+    script = f"""
+import time, telescope
+def model(level, random):
+    {work}
+try:
+    {call}, out='run.h5', checkpoint_every=0.01)
+except KeyboardInterrupt:
+    print(telescope.load('run.h5').status, telescope.run('gbm', eps=0.1).status)
+"""
+    process = start([sys.executable, "-c", script])
+    wait_for(Path("run.h5").exists)
+    time.sleep(0.1)
+    process.send_signal(signal.SIGINT)
+    assert process.communicate(timeout=30) == ("stopped converged\n", "")
+    assert process.returncode == 0
+
+
+def test_darcy_example_alone_and_under_mpirun():
+    alone, launched = (
+        cli("-B", ROOT / "examples/darcy/in_python.py", program=sys.executable, ranks=ranks).stdout
+        for ranks in (0, 3)
+    )
+    rows = re.findall(r"^  (?:flux|pressure) .*", alone, re.MULTILINE)
+    assert re.findall(r"^  (?:flux|pressure) .*", launched, re.MULTILINE) == rows
+    assert "on 3 workers" in launched
+    assert [float(row.split()[1]) for row in rows] == pytest.approx([1, 0.5], abs=0.008)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "telescope.estimate(lambda level, random: 1 / 0, eps=1)",
+        "1 / telescope.rank(); telescope.run('gbm', eps=1)",
+    ],
+)
+def test_an_exception_hangs_no_rank(line, start):
+    process = start(command("-c", f"import telescope; {line}", program=sys.executable, ranks=2))
+    assert "ZeroDivisionError" in process.communicate(timeout=60)[1]
+    assert process.returncode != 0
+
+
+def test_plots():
+    plot = Path(sys.executable).with_name("telescope-plot")
+    for words in (
+        "run gbm --eps 0.01",
+        "run gbm --eps 0.1 --method mc",
+        "plan heston --eps 0.001",
+        "diagnose gbm --payoff digital",
+        "run gbm --eps 1 --maturity 0",
+    ):
+        cli(f"{words} --out {len(words)}.h5")
+        assert telescope.load(f"{len(words)}.h5").plot()._repr_png_().startswith(b"\x89PNG")
+    for ending, mark in (("png", b"PNG"), ("svg", b"<svg"), ("pdf", b"%PDF")):
+        cli(f"18.h5 29.h5 --out page.{ending}", program=plot)
+        assert mark in Path(f"page.{ending}").read_bytes()[:400]
+    assert "page.svg: not an HDF5 file" in cli("page.svg", program=plot, exits=2).stderr

@@ -1,0 +1,32 @@
+"""Quick parts of the studies in tools/."""
+
+import runpy
+
+import numpy as np
+import pytest
+from conftest import ROOT
+
+coverage = runpy.run_path(str(ROOT / "tools/studies/coverage.py"))
+complexity = runpy.run_path(str(ROOT / "tools/studies/complexity.py"))
+SEEDS = 60
+
+
+@pytest.mark.parametrize("plan", coverage["PLANS"])
+def test_the_error_bar_holds(plan):
+    """The study's own limits for all cases together; for each, those limits plus three sampling errors."""
+    tallies = {name: coverage["study"](name, plan, SEEDS) for name in coverage["CASES"]}
+    for name, tally in tallies.items():
+        assert tally.clean >= 0.99 - 3 * np.sqrt(0.01 * 0.99 / SEEDS), name
+        assert tally.rmse <= 1.05 * (1 + 3 / np.sqrt(2 * SEEDS)), name
+        assert tally.covered >= 0.93 - 3 * np.sqrt(0.07 * 0.93 / SEEDS), name
+    clean, squares, covered = np.mean([(t.clean, t.rmse**2, t.covered) for t in tallies.values()], axis=0)
+    assert coverage["Tally"](clean, np.sqrt(squares), covered).holds()
+
+
+@pytest.mark.parametrize(
+    ("method", "scheme", "low", "high"),
+    [("mc", "euler", 2.7, 3.3), ("mlmc", "euler", 2.1, 2.5), ("mlmc", "milstein", 1.9, 2.05)],
+)
+def test_cost_grows_as_theory_says(method, scheme, low, high):
+    loose, tight = (complexity["mean_cost"](method, scheme, eps, seeds=3) for eps in (0.02, 0.004))
+    assert low < np.log(tight / loose) / np.log(5) < high

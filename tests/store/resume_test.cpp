@@ -1,0 +1,118 @@
+#include <filesystem>
+#include <fstream>
+#include <random>
+
+#include "engine/job.hpp"
+#include "models/scratch.hpp"
+#include "store/result_file.hpp"
+#include "support.hpp"
+
+namespace telescope {
+namespace {
+
+/// Runs or resumes, and stops at the scheduler's nth turn.
+Report run_for_turns(const Model& model, const Settings& settings, const std::string& path, int turns) {
+  Transport alone;
+  Order order{.model = {&model, [](const Model*) {}}, .settings = settings, .options = {.out = path}};
+  if (std::filesystem::exists(path)) order.stored = open_stored(alone, path);
+  return Job(std::move(order), alone).run_everywhere([&](const Progress& /*progress*/) {
+    return --turns < 0;
+  });
+}
+
+TEST(Resume, StopsAtRandomTurnsChangeNoBit) {
+  const Scratch folder;
+  std::mt19937_64 random(1);
+  const auto model = make(gbm_model(), "--payoff barrier --greeks");
+  int file = 0;
+  for (Settings settings : std::vector<Settings>{{.eps = 0.02},
+                                                 {.eps = 0.02, .plan = PlanKind::frozen},
+                                                 {.eps = 0.1, .method = Method::mc},
+                                                 {.budget = 3e6}}) {
+    const std::string unbroken = bits_of(run(*model, settings));
+    const std::string path = folder.path() + "/" + std::to_string(++file);
+    settings.unit_seconds = 1e-4;
+    Report report;
+    int stops = -1;
+    do {
+      settings.threads = 1 + static_cast<int>(random() % 3);
+      // The tuning starts afresh after a stop, so a leg must be able to outlast it.
+      report = run_for_turns(*model, settings, path,
+                             static_cast<int>(random() % 60) + (report.levels.empty() ? 20 * stops : 0));
+      ++stops;
+    } while (report.status == "stopped");
+    EXPECT_GT(stops, 0);
+    EXPECT_EQ(bits_of(report), unbroken);
+    EXPECT_EQ(bits_of(resume(*model, {}, {.out = path})), unbroken);
+  }
+}
+
+TEST(Resume, TighteningKeepsTheSamples) {
+  const Scratch folder;
+  const auto model = make(gbm_model());
+  for (const PlanKind plan : {PlanKind::adaptive, PlanKind::frozen}) {
+    const RunOptions options{.out = folder.path() + "/" + name_of(plan)};
+    const Report loose = run(*model, {.eps = 0.01, .plan = plan, .variance_reduction = {"none"}}, options);
+    const Report tight = resume(*model, {.eps = 0.006}, options);
+    EXPECT_TRUE(tight.ok());
+    EXPECT_LE(tight.outputs[0].rmse, 0.006 * (1 + 1e-9));
+    EXPECT_EQ(tight.interval_kind, "sequential");
+    std::uint64_t taken = 0;
+    for (const WorkerTiming& worker : tight.worker_timing) taken += worker.samples;
+    EXPECT_LT(taken, tight.levels[0].samples - loose.levels[0].samples * 9 / 10);
+  }
+}
+
+TEST(Resume, AChangedModelIsRefusedAndTheFileKept) {
+  const Scratch folder;
+  const RunOptions options{.out = folder.path() + "/run.h5"};
+  run(*make(gbm_model()), {.eps = 0.1}, options);
+  const std::string before = read_whole_file(*options.out, "");
+  for (const char* other : {"--sigma 0.2001", "--scheme euler", "--greeks", "--sigma 1"}) {
+    EXPECT_TRUE(contains(message_of([&] { resume(*make(gbm_model(), other), {.eps = 0.01}, options); }),
+                         "the model has changed"))
+        << other;
+    EXPECT_TRUE(contains(message_of([&] { resume(*make(gbm_model(), other), {}, options); }),
+                         "the model has changed"))
+        << other;
+  }
+  EXPECT_EQ(read_whole_file(*options.out, ""), before);
+}
+
+TEST(ResultFile, AnyDamageIsRefusedOrHarmless) {
+  const Scratch folder;
+  const std::string path = folder.path() + "/run.h5";
+  const std::string whole =
+      to_json(run(*make(gbm_model(), "--strike 90,100"), {.eps = 0.01, .timeline = true}, {.out = path}));
+  EXPECT_EQ(to_json(load_result(path).report), whole);
+
+  const std::string bytes = read_whole_file(path, "");
+  std::mt19937_64 random(1);
+  int refused = 0;
+  for (int trial = 0; trial < 300; ++trial) {
+    std::string damaged = bytes;
+    const std::size_t at = trial < 30 ? bytes.size() - 1 - trial : random() % bytes.size();
+    trial % 3 == 0 ? damaged.resize(at) : void(damaged[at] ^= static_cast<char>(1 << random() % 8));
+    std::ofstream(path, std::ios::binary) << damaged;
+    try {
+      ASSERT_EQ(to_json(load_result(path).report), whole) << at;
+    } catch (const InputError&) {
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, 270);
+}
+
+TEST(ResultFile, ANameTakenMeanwhileIsNotReplaced) {
+  const Scratch folder;
+  const std::string path = folder.path() + "/run.h5";
+  ResultFile file(path, ResultFile::Mode::fresh);
+  EXPECT_TRUE(contains(message_of([&] { ResultFile(path, ResultFile::Mode::replacing); }), "another run"));
+  std::ofstream(path) << "someone's work";
+  file.save({});
+  EXPECT_EQ(read_whole_file(path, ""), "someone's work");
+  EXPECT_EQ(file.path().filename(), "run-1.h5");
+}
+
+}  // namespace
+}  // namespace telescope
