@@ -92,7 +92,8 @@ double Outlook::fine_variance(int level) const {
   for (int above = goal_->first + 1; above <= level; ++above) {
     const Moments& fine = evidence_->fine(above, output_);
     if (!std::isfinite(fine.kurtosis())) continue;
-    const double least = std::max(std::sqrt(variance) - std::sqrt(correction(above).variance()), 0.0);
+    const double step = std::sqrt(credible_variance(*evidence_, Term::correction(above), output_));
+    const double least = std::max(std::sqrt(variance) - step, 0.0);
     const double slack = 1 + 2 * variance_error(fine);
     variance =
         std::max(std::clamp(variance, fine.variance() / slack, fine.variance() * slack), least * least);
@@ -101,15 +102,11 @@ double Outlook::fine_variance(int level) const {
 }
 
 double Outlook::variance(Term term) const {
-  if (goal_->model->known_variance(term, output_) || evidence_->latest(term, output_).value.count > 0) {
-    const double seen = evidence_->variance(term, output_);
-    return seen > 0 || goal_->model->known_variance(term, output_)
-               ? seen
-               : implied_variance(*evidence_, term, output_).value_or(0);
-  }
+  if (const auto known = goal_->model->known_variance(term, output_)) return *known;
+  if (evidence_->latest(term, output_).value.count > 0) return credible_variance(*evidence_, term, output_);
   const int top = evidence_->top();
   if (!term.coupled() || top == goal_->first) return fine_variance(term.level);
-  return evidence_->variance(Term::correction(top), output_) * std::exp2(-beta_ * (term.level - top));
+  return variance(Term::correction(top)) * std::exp2(-beta_ * (term.level - top));
 }
 
 double Outlook::planning_variance(Term term) const {

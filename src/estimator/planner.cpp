@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "estimator/rates.hpp"
+#include "estimator/trust.hpp"
 #include "telescope/error.hpp"
 
 namespace telescope {
@@ -93,8 +94,9 @@ std::vector<Share> Planner::least_shares(Levels levels) const {
     if (evidence_.samples({Purpose::production, term}) == 0 && !goal_.variance_is_known(term)) {
       for (const Aim& aim : aims_) {
         const Moments& pilot = evidence_.latest(term, aim.output).value;
-        to_settle =
-            std::max(to_settle, std::min(std::ceil(10 * pilot.kurtosis()), static_cast<double>(pilot.count)));
+        const bool quiet = credible_variance(evidence_, term, aim.output) > pilot.variance();
+        const double needed = quiet ? infinity : std::ceil(25 * pilot.kurtosis());
+        to_settle = std::max(to_settle, std::min(needed, static_cast<double>(pilot.count)));
       }
     }
     const auto least = std::max(goal_.first_samples(term), evidence_.samples({Purpose::production, term}));

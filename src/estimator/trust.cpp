@@ -38,6 +38,12 @@ std::optional<double> implied_variance(const Evidence& evidence, Term term, std:
                  : std::nullopt;
 }
 
+double credible_variance(const Evidence& evidence, Term term, std::size_t output) {
+  const double seen = evidence.latest(term, output).value.variance();
+  const double implied = implied_variance(evidence, term, output).value_or(0);
+  return seen < implied / 16 ? implied : seen;
+}
+
 bool negligible(const Evidence& evidence, Term term, std::size_t output, double error) {
   const std::optional<double> implied = implied_variance(evidence, term, output);
   const Moments& own = evidence.latest(term, output).value;
@@ -65,9 +71,10 @@ bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t 
   };
   // A frozen plan stakes all on its pilot, whose variances are still a little low when they first settle.
   const double margin = goal.settings.plan == PlanKind::frozen ? 5 : 1;
-  const bool tails_seen =
-      samples >= 5 * margin * own.kurtosis() && enough_for(below, 10, 0.25) && enough_for(above, 2.5, 2);
-  return (tails_seen || negligible(evidence, term, output, error)) &&
+  const bool tails_seen = credible_variance(evidence, term, output) == own.variance() &&
+                          samples >= 5 * margin * own.kurtosis() && enough_for(below, 10, 0.25) &&
+                          enough_for(above, 2.5, 2);
+  return (tails_seen || negligible(evidence, term, output, error / std::sqrt(margin))) &&
          !(term.coupled() && in_doubt(term.level, evidence.fine(term.coarse, output))) &&
          !in_doubt(term.level + 1, above);
 }

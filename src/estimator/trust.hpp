@@ -15,6 +15,10 @@ double inconsistency(const Evidence& evidence, int level, std::size_t output);
 /// taken to fall no faster than threefold a level. Nothing where there are no such two.
 std::optional<double> implied_variance(const Evidence& evidence, Term term, std::size_t output);
 
+/// The sample variance; or the implied one, where that is so much larger that the samples must have missed
+/// their rare values.
+double credible_variance(const Evidence& evidence, Term term, std::size_t output);
+
 /// Whether the term has varied, and that variance puts its standard error below a tenth of `error`.
 bool negligible(const Evidence& evidence, Term term, std::size_t output, double error);
 

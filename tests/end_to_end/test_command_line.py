@@ -108,7 +108,7 @@ def test_results_are_never_replaced_or_reused_by_accident():
         ("run gbm --eps 0,01", "--eps 0,01"),
         ("run gbm --eps delta=0.1", "the model's outputs are price"),
         ("run gbm", "--eps"),
-        ("run gmb --eps 1", "did you mean gbm?"),
+        ("run hestn --eps 1", "did you mean heston?"),
         ("rnu gbm", "unknown command 'rnu'"),
         ("run gbm --eps 1 --out no/such/folder.h5", "--out no/such/folder.h5: cannot be written"),
         ("run gbm --eps 1 --out .", "must name a file"),

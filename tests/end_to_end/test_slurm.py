@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -67,12 +68,14 @@ def test_a_run_saves_and_requeues_itself_until_done(slurm):
     slurm("scancel", f"--signal=USR1 {job}.0")  # what --signal sends as the time limit nears
 
     def state():
+        time.sleep(0.2)
         return slurm("scontrol", f"show job {job}").stdout
 
     wait_for(lambda: "JobState=PENDING" in state())
     assert report(f"show run-{job}.h5")["status"] == "stopped"
+    time.sleep(3)  # SLURM refuses a restart in the second of the requeue
     slurm("scontrol", f"update JobId={job} StartTime=now")
-    wait_for(lambda: "JobState=COMPLETED" in state(), seconds=180)
+    wait_for(lambda: "JobState=COMPLETED" in state(), seconds=60)
     assert "Restarts=1" in state()
     assert bits(report(f"show run-{job}.h5")) == bits(report("run " + slow.replace("0.002", "1e-9")))
 

@@ -90,6 +90,18 @@ TEST(Estimator, ARareEventIsRightOrUnmet) {
                     "no-variation"));
 }
 
+// A pathwise vega's corrections are tiny but for rare jumps, which the first samples of a level mostly miss.
+TEST(Estimator, RareJumpsInFineCorrectionsAreNotMissed) {
+  const auto model = make(gbm_model(), "--strike 200 --greeks");
+  for (const PlanKind plan : {PlanKind::adaptive, PlanKind::frozen}) {
+    for (std::uint64_t seed = 0; seed < 60; ++seed) {
+      const Report report = run(*model, {.named_eps = {{"vega", 0.01}}, .seed = seed, .plan = plan});
+      EXPECT_NEAR(report.outputs[2].estimate, 0.3110898645, 0.04) << seed;
+      EXPECT_LT(report.levels[0].level, 7) << seed;
+    }
+  }
+}
+
 TEST(Estimator, AFailedSampleIsNamedAndNeverDropped) {
   const auto failing = [](const std::function<double()>& fault) {
     return message_of<ModelError>([&] {

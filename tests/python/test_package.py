@@ -152,6 +152,7 @@ def test_an_exception_hangs_no_rank(line, start):
 
 def test_plots():
     plot = Path(sys.executable).with_name("telescope-plot")
+    files = []
     for words in (
         "run gbm --eps 0.01",
         "run gbm --eps 0.1 --method mc",
@@ -159,9 +160,10 @@ def test_plots():
         "diagnose gbm --payoff digital",
         "run gbm --eps 1 --maturity 0",
     ):
-        cli(f"{words} --out {len(words)}.h5")
-        assert telescope.load(f"{len(words)}.h5").plot()._repr_png_().startswith(b"\x89PNG")
+        cli(f"{words} --out {len(files) + 1}.h5")
+        files.append(f"{len(files) + 1}.h5")
+        assert telescope.load(files[-1]).plot()._repr_png_().startswith(b"\x89PNG")
     for ending, mark in (("png", b"PNG"), ("svg", b"<svg"), ("pdf", b"%PDF")):
-        cli(f"18.h5 29.h5 --out page.{ending}", program=plot)
+        cli(f"1.h5 2.h5 --out page.{ending}", program=plot)
         assert mark in Path(f"page.{ending}").read_bytes()[:400]
     assert "page.svg: not an HDF5 file" in cli("page.svg", program=plot, exits=2).stderr

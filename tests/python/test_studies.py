@@ -28,5 +28,5 @@ def test_the_error_bar_holds(plan):
     [("mc", "euler", 2.7, 3.3), ("mlmc", "euler", 2.1, 2.5), ("mlmc", "milstein", 1.9, 2.05)],
 )
 def test_cost_grows_as_theory_says(method, scheme, low, high):
-    loose, tight = (complexity["mean_cost"](method, scheme, eps, seeds=3) for eps in (0.02, 0.004))
-    assert low < np.log(tight / loose) / np.log(5) < high
+    loose, tight = (complexity["mean_cost"](method, scheme, eps, seeds=3) for eps in (0.016, 0.004))
+    assert low < np.log(tight / loose) / np.log(4) < high

@@ -128,6 +128,7 @@ Json random_case(int n, std::mt19937& random) {
   }
 
   const int greek = family == 7 ? 0 : n / 16 % 3;
+  if (greek > 0 && family < 4) o["scheme"] = "milstein";  // Euler's would take minutes
   const double truth = greek == 0 ? analytic(Market(o)) : slope(o, greek == 1 ? "s0" : "sigma");
   const double scale = (family == 5 ? 0.02 : 1) * (greek == 0 ? 1 : greek == 1 ? 0.1 : 10);
   if (greek > 0) o["greeks"] = true;

@@ -33,6 +33,14 @@ Process& process() {
   return *process_slot();
 }
 
+// A call that never came back is left to end with the process.
+void shut_down() {
+  if (!process_slot()) return;
+  static auto* abandoned = new std::list<std::unique_ptr<Job>>();
+  abandoned->splice(abandoned->end(), process_slot()->lingering);
+  process_slot().reset();
+}
+
 /// A model that C++ may hold and release without the GIL.
 class Borrowed : public Model {
  public:
@@ -142,8 +150,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("load", [](const std::string& path) { return to_python(load_result(path).report, path); });
   module.def("rank", [] { return process().transport->rank(); });
   module.def("size", [] { return process().transport->size(); });
-  module.def(
-      "shut_down", [] { process_slot().reset(); }, py::call_guard<py::gil_scoped_release>());
+  module.def("shut_down", shut_down);
 }
 
 }  // namespace telescope
