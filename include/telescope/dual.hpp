@@ -28,7 +28,7 @@ struct Dual {
 
   /// The number whose slope k is `slope_of(k)`.
   static Dual with(const Real& value, const auto& slope_of) {
-    Dual x;
+    Dual x;  // NOLINT(*-member-init)
     x.value = value;
 #pragma GCC unroll 4
     for (std::size_t k = 0; k < N; ++k) x.slope[k] = slope_of(k);

@@ -49,6 +49,11 @@ concept Array = requires {
   std::tuple_size<Type>::value;
 };
 
+template <class Type>
+inline constexpr std::size_t length = 1;
+template <class Item, std::size_t N>
+inline constexpr std::size_t length<std::array<Item, N>> = N;
+
 template <class Number, class Value>
 auto as_array(const Value& value) {
   if constexpr (Array<Value>) {
@@ -69,7 +74,7 @@ void unrolled(const auto& body) {
 template <class Equation>
 class SdeModel : public Model {
   static constexpr bool one_component = !detail::Array<decltype(Equation::start)>;
-  static constexpr std::size_t size = sizeof(Equation::start) / sizeof(double);
+  static constexpr std::size_t size = detail::length<decltype(Equation::start)>;
   static constexpr bool knocks_down = requires(Equation e) { e.down_and_out; };
   static constexpr bool knocks_up = requires(Equation e) { e.up_and_out; };
   static_assert(!(knocks_down && knocks_up), "an SDE may have one barrier");
@@ -90,7 +95,7 @@ class SdeModel : public Model {
 
   using Row = typename decltype(diffusion(std::declval<Equation>(), State<double>(), 0))::value_type;
   static constexpr bool diagonal = !detail::Array<Row>;
-  static constexpr std::size_t factors = diagonal ? size : sizeof(Row) / sizeof(double);
+  static constexpr std::size_t factors = diagonal ? size : detail::length<Row>;
 
   /// Calls `body(j, b_ij)` for the entries of row i that are not zero by their form.
   static void each_entry(const auto& b, std::size_t i, const auto& body) {

@@ -1,5 +1,5 @@
 // show and replay.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>

@@ -1,5 +1,5 @@
 // run, plan, diagnose and resume.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 
@@ -86,7 +86,7 @@ ExitCode sample_command(Invocation& invocation, Command command) {
                                  option_list(general_options(command))));
     return success;
   }
-  const ModelDefinition& definition = model_named(invocation.models, invocation.take_word("a model"));
+  const ModelDefinition definition = model_named(invocation.models, invocation.take_word("a model"));
   if (invocation.wants_help()) {
     invocation.print(
         model_help(invocation, command, words.size() > 1 ? completed(definition, words) : definition));

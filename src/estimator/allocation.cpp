@@ -17,12 +17,12 @@ double find_scale(std::span<const Share> shares, const Solve& solve) {
   std::vector<Share> fixed;
   while (!free.empty()) {
     const double scale = solve(free, fixed);
-    const auto short_ones = std::ranges::stable_partition(free, [&](const Share& share) {
+    const auto short_ones = std::stable_partition(free.begin(), free.end(), [&](const Share& share) {
       return share.variance > 0 && scale * weight(share) >= share.samples;
     });
-    if (short_ones.empty()) return scale;
-    fixed.insert(fixed.end(), short_ones.begin(), short_ones.end());
-    free.erase(short_ones.begin(), short_ones.end());
+    if (short_ones == free.end()) return scale;
+    fixed.insert(fixed.end(), short_ones, free.end());
+    free.erase(short_ones, free.end());
   }
   return 0;
 }

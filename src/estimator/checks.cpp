@@ -1,6 +1,7 @@
 #include "estimator/checks.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -21,18 +22,17 @@ class Subject {
   Subject(const Goal& goal, const Evidence& evidence, Levels levels, std::size_t output)
       : goal_(goal), evidence_(evidence), levels_(levels), output_(output) {}
 
-  void inconsistent_levels(double from, double below, std::vector<Warning>& found) const {
+  void inconsistent_levels(bool certain, std::vector<Warning>& found) const {
     for (int level = goal_.first + 1; level <= evidence_.top(); ++level) {
       const double size = std::abs(inconsistency(evidence_, level, output_));
-      if (!(size >= from) || (size >= below && below < infinity)) continue;
+      if (!(size >= suspicious_inconsistency) || (size >= certain_inconsistency) != certain) continue;
       return add(
           found, "inconsistent-levels",
           fmt::format("the coarse mean on level {} is {:.6g} and the fine mean on level {} is {:.6g}, {:.1f} "
                       "standard errors apart, so the levels {} not telescope. Give the coarse value exactly "
                       "the law of the fine value one level down",
                       level, evidence_.fullest(Term::correction(level), output_).coarse.mean, level - 1,
-                      evidence_.fine(level - 1, output_).mean, size,
-                      size >= certain_inconsistency ? "do" : "may"));
+                      evidence_.fine(level - 1, output_).mean, size, certain ? "do" : "may"));
     }
   }
 
@@ -189,7 +189,7 @@ std::vector<Warning> fatal_findings(const Goal& goal, const Evidence& evidence, 
   std::vector<Warning> found;
   for (const Target& target : goal.targets) {
     const Subject subject(goal, evidence, levels, target.output);
-    subject.inconsistent_levels(certain_inconsistency, infinity, found);
+    subject.inconsistent_levels(true, found);
     subject.no_variation("Raise --pilot-limit to search longer, or declare its variance in the model", found);
     if (std::isfinite(target.rel_eps)) subject.near_zero(found);
   }
@@ -201,7 +201,8 @@ std::vector<Warning> cautions(const Goal& goal, const Evidence& evidence, Levels
   for (std::size_t output = 0; output < goal.traits.outputs.size(); ++output) {
     const Subject subject(goal, evidence, levels, output);
     const bool steers = std::ranges::find(goal.targets, output, &Target::output) != goal.targets.end();
-    subject.inconsistent_levels(suspicious_inconsistency, steers ? certain_inconsistency : infinity, found);
+    subject.inconsistent_levels(false, found);
+    if (!steers) subject.inconsistent_levels(true, found);
     if (!steers) subject.no_variation("Give it a target to search longer", found);
     subject.weak_coupling(found);
     subject.identical_levels(found);

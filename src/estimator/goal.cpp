@@ -1,6 +1,7 @@
 #include "estimator/goal.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>
@@ -91,8 +92,8 @@ std::vector<Target> find_targets(const Settings& settings, const std::vector<Out
     const auto output =
         static_cast<std::size_t>(std::ranges::find(outputs, name, &Output::name) - outputs.begin());
     if (output == outputs.size()) {
-      std::vector<std::string> names;
-      for (const Output& known : outputs) names.push_back(known.name);
+      std::vector<std::string> names(outputs.size());
+      std::ranges::transform(outputs, names.begin(), &Output::name);
       throw InputError(
           fmt::format("--eps {}={}: the model's outputs are {}", name, eps, fmt::join(names, ", ")));
     }

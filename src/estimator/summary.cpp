@@ -1,6 +1,6 @@
 #include "estimator/summary.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/math/distributions/normal.hpp>

@@ -4,6 +4,12 @@
 #include <cmath>
 
 namespace telescope {
+namespace {
+
+// A variance this many times smaller than expected has missed its rare values.
+constexpr double quiet_ratio = 16;
+
+}  // namespace
 
 double inconsistency(const Evidence& evidence, int level, std::size_t output) {
   const Moments& coarse = evidence.fullest(Term::correction(level), output).coarse;
@@ -25,6 +31,7 @@ double inconsistency(const Evidence& evidence, int level, std::size_t output) {
 
 std::optional<double> implied_variance(const Evidence& evidence, Term term, std::size_t output) {
   std::optional<double> implied;
+  double fall = 2;
   for (int level = 2; term.coupled() && level < term.level; ++level) {
     const Moments& lower = evidence.fullest(Term::correction(level - 1), output).value;
     const Moments& here = evidence.fullest(Term::correction(level), output).value;
@@ -32,7 +39,10 @@ std::optional<double> implied_variance(const Evidence& evidence, Term term, std:
     const bool decays = settled(lower) && settled(here) && here.variance() < lower.variance() / 1.5 &&
                         here.variance() > lower.variance() / 8 &&
                         static_cast<double>(here.count) >= 10 * lower.kurtosis();
-    if (decays || implied) implied = (decays ? here.variance() : std::max(*implied, here.variance())) / 3;
+    const bool believed = decays && here.variance() >= implied.value_or(0) / quiet_ratio;
+    if (believed) fall = std::clamp(lower.variance() / here.variance(), 2.0, 3.0);
+    if (believed || implied)
+      implied = (believed ? here.variance() : std::max(implied.value_or(0), here.variance())) / fall;
   }
   return implied ? std::optional(std::max(*implied, evidence.latest(term, output).value.variance()))
                  : std::nullopt;
@@ -41,7 +51,7 @@ std::optional<double> implied_variance(const Evidence& evidence, Term term, std:
 double credible_variance(const Evidence& evidence, Term term, std::size_t output) {
   const double seen = evidence.latest(term, output).value.variance();
   const double implied = implied_variance(evidence, term, output).value_or(0);
-  return seen < implied / 16 ? implied : seen;
+  return seen < implied / quiet_ratio ? implied : seen;
 }
 
 bool negligible(const Evidence& evidence, Term term, std::size_t output, double error) {
@@ -60,7 +70,7 @@ bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t 
   // A correction that is small but for rare jumps looks tame until it meets one. Its neighbours show how rare
   // they are, and a variance far below theirs is a sign of having met none.
   const auto enough_for = [&](const Moments& neighbour, double factor, double usual_ratio) {
-    const bool too_quiet = own.variance() < neighbour.variance() * usual_ratio / 16;
+    const bool too_quiet = own.variance() < neighbour.variance() * usual_ratio / quiet_ratio;
     return !term.coupled() || std::isinf(neighbour.kurtosis()) ||
            samples >= factor * (too_quiet ? 10 : 1) * neighbour.kurtosis();
   };

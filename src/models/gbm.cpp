@@ -1,5 +1,5 @@
 // The model `gbm`: its options, its limits, and the cases that need no simulation.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

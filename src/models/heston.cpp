@@ -1,7 +1,7 @@
 // dS = (r − q) S dt + √v S dW₁ and dv = κ(θ − v) dt + ξ √v dW₂, with correlation ρ and 2^l steps on level l.
 // v is sampled exactly, so the Feller condition does not matter, and the coarse path takes every second
 // point. Given v, log S is Gaussian: it needs only I = ∫v dt and J = ∫√v dW₂ = (Δv − κθh + κI)/ξ.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

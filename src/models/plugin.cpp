@@ -1,7 +1,7 @@
 #include "telescope/plugin.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 
@@ -22,11 +22,10 @@ ModelDefinition load(const Parameters& parameters) {
   // Lazily, so that a plug-in for another version gets as far as saying so. A bare name would be searched
   // for.
   void* library = dlopen(std::filesystem::absolute(path).c_str(), RTLD_LAZY | RTLD_LOCAL);
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): no thread has started
+  const char* reason = dlerror();  // NOLINT(concurrency-mt-unsafe): no thread has started
   if (library == nullptr)
-    refuse(
-        fmt::format("cannot be loaded ({}); if it was built for another version of Telescope, build it again",
-                    dlerror()));
+    refuse(fmt::format(
+        "cannot be loaded ({}); if it was built for another version of Telescope, build it again", reason));
   const auto version = reinterpret_cast<int (*)()>(dlsym(library, "telescope_interface_version"));
   if (version != nullptr && version() != interface_version) {
     refuse(fmt::format("built for interface version {}, and this Telescope has version {}; build it again",

@@ -1,6 +1,6 @@
 #include "options/engine_options.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/trim.hpp>

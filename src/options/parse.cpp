@@ -1,6 +1,6 @@
 #include "options/parse.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/trim.hpp>

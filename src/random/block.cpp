@@ -1,6 +1,6 @@
 #include "telescope/block.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 #include <stdexcept>

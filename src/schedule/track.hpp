@@ -63,7 +63,7 @@ class Track {
  private:
   struct Early {
     MergeTree::Node node;
-    double seconds;
+    double seconds = 0;
   };
 
   [[nodiscard]] std::uint64_t wanted_leaves() const { return books_.wanted / books_.leaf; }

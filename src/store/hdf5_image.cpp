@@ -41,7 +41,8 @@ hid_t text_type() {
 // The enumeration that h5py reads as bool.
 hid_t bool_type() {
   const hid_t type = H5Tenum_create(H5T_NATIVE_INT8);
-  for (const std::int8_t value : {0, 1}) H5Tenum_insert(type, value != 0 ? "TRUE" : "FALSE", &value);
+  for (const std::int8_t value : {std::int8_t{0}, std::int8_t{1}})
+    H5Tenum_insert(type, value != 0 ? "TRUE" : "FALSE", &value);
   return type;
 }
 

@@ -1,6 +1,6 @@
 #include "store/result_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/crc.hpp>
 #include <nlohmann/json.hpp>

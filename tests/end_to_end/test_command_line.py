@@ -148,7 +148,7 @@ def test_a_failed_sample_ends_the_run_and_can_be_replayed(fault, cause, ranks):
     "job",
     [
         "calibration --known --coarsest 0",
-        "gbm --strike 150 --min-samples 8 --pilot 8 --pilot-limit 8 --variance-reduction antithetic,importance",
+        "gbm --min-samples 8 --pilot 8 --pilot-limit 8 --variance-reduction antithetic,control",
     ],
 )
 def test_replayed_samples_add_up_to_their_level(job):

@@ -31,7 +31,7 @@ def no_child_is_left():
 
 
 def test_the_coarse_call_gets_the_first_inputs_of_the_fine_one():
-    result = report(f"{JOB} --eps value=0.01 --coarsest 0 --threads 2".replace("--eps 0.1", ""), *solver())
+    result = report(f"{JOB} --eps value=0.01 --coarsest 0 --threads 2", *solver())
     assert result["outputs"][0]["estimate"] == pytest.approx(1, abs=0.04)
     assert result["outputs"][0]["bias_basis"] == "none"
     assert [level["variance"][0] for level in result["levels"]] == pytest.approx(
@@ -75,7 +75,7 @@ def test_ranks_and_fresh_processes_give_the_same_bits():
 )
 def test_a_failure_is_retried_on_the_same_inputs_and_then_ends_the_run(fault, cause):
     expected = bits(report(JOB, *solver()))
-    tell = "print(line, end='', file=open('seen', 'a'), flush=True); print('singular matrix', file=sys.stderr, flush=True)"
+    tell = "os.write(2, b'singular matrix'); print(line, end='', file=open('seen', 'a'), flush=True)"
     broken = solver(f"if {STRUCK}: {tell}; {fault}")
     text = cli(f"{JOB} --retries 1 --sample-timeout 1 --threads 1 --out run.h5", *broken, exits=4).stderr
     for part in ("level 2, sample 7: in 2 attempts", cause, "singular matrix", "replay run.h5 --exec '"):

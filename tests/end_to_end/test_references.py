@@ -1,4 +1,4 @@
-"""Each case's "source" says where its value comes from. The QuantLib ones are from tools/benchmark/quantlib.cpp."""
+"""Each case names the source of its value. The QuantLib ones are from `quantlib cases 96 2027`."""
 
 import json
 import math

@@ -27,7 +27,8 @@ class Flaky(umbridge.Model):
         self.calls += 1
         value = vectors[0][0] + sum(x / 2**k for k, x in enumerate(vectors[1], 1))
         if self.calls % config["every"] == 0:
-            value = {"nan": lambda: float("nan"), "raise": lambda: 1 / 0, "stall": lambda: time.sleep(2)}[config["fault"]]()
+            time.sleep(2 if config["fault"] == "stall" else 0)
+            value = float("nan") if config["fault"] == "nan" else 1 / 0
         return [[value]]
 umbridge.serve_models([Flaky("flaky")], int(sys.argv[1]))
 """

@@ -127,7 +127,7 @@ TEST(Stream, StreamsAndNeighboursAreUncorrelated) {
                                           first_draws(key, packs, 1), first_draws(key, packs, 0, 1)};
   for (const int lag : {1, 8, 16, 32}) {
     std::vector<double>& shifted = others.emplace_back(base);
-    std::ranges::rotate(shifted, shifted.begin() + lag);
+    std::rotate(shifted.begin(), shifted.begin() + lag, shifted.end());
   }
   for (const std::vector<double>& other : others) {
     Moments product, of_squares;

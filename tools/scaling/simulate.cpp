@@ -3,7 +3,7 @@
 // not sample, and counts as a worker all the same.
 //
 //   smpirun ... simulate SECONDS_A_SAMPLE JITTER JOB_SECONDS SEED       prints one line of JSON
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mpi.h>
 #include <simgrid/actor.h>
 

@@ -55,9 +55,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=60, help="the job's ideal length")
     parser.add_argument("--seeds", type=int, default=5)
     arguments = parser.parse_args()
-    print(
-        "| mean sample | ranks | efficiency | its worst seed | rank 0's load | static split |\n|---|---|---|---|---|---|"
-    )
+    print("| mean sample | ranks | efficiency | its worst seed | rank 0's load | static split |")
+    print("|---" * 6 + "|")
     for name, (sample_seconds, jitter) in WORKLOADS.items():
         for ranks in arguments.ranks:
             seeds = range(1, arguments.seeds + 1)

@@ -85,9 +85,7 @@ def main() -> None:
     speed_up = [each / pace[0] for each in pace]
     ideal = [ranks / arguments.ranks[0] for ranks in arguments.ranks]
     efficiency = [got / best for got, best in zip(speed_up, ideal, strict=True)]
-    print(
-        "| ranks | seconds | speed-up | efficiency | time sampling | rank 0's load |\n|---|---|---|---|---|---|"
-    )
+    print("| ranks | seconds | speed-up | efficiency | time sampling | rank 0's load |\n" + "|---" * 6 + "|")
     for ranks, report, gain, share in zip(arguments.ranks, reports, speed_up, efficiency, strict=True):
         loads = f"{report['efficiency']:.1%} | {report['scheduler_load']:.1%}"
         print(f"| {ranks} | {report['wall_seconds']:.2f} | {gain:.2f} | {share:.1%} | {loads} |")

@@ -86,7 +86,7 @@ inline bool any(const Mask& mask) {
 }
 
 inline Real through(void (*function)(double*), const Real& x) {
-  alignas(64) std::array<double, pack_size> pack;
+  alignas(64) std::array<double, pack_size> pack;  // NOLINT(*-member-init)
   x.store(pack.data());
   function(pack.data());
   return Real::load(pack.data());

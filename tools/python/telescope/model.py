@@ -28,7 +28,7 @@ class Model:
     weak_order: float = 1
     """The bias is never assumed to fall by more than 2**weak_order a level."""
     slow: bool = False
-    """For a millisecond or more a sample: blocks are single samples, so that the workers share them evenly."""
+    """For a millisecond or more a sample: blocks are single samples, which the workers share evenly."""
     threads: int = 1
     """Calls at once on each rank. More than one helps only a function that waits."""
 

@@ -5,6 +5,7 @@ import queue
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
+from functools import partial
 from typing import Any, TypeVar
 
 from . import _core
@@ -15,7 +16,7 @@ Value = TypeVar("Value")
 
 
 def _within(timeout: float | None, call: Callable[[], Value]) -> Value:
-    """The client has no time-out of its own, so it is left behind on a thread that cannot hold up the exit."""
+    """The client has no time-out, so it is left behind on a thread that cannot hold up the exit."""
     if timeout is None:
         return call()
     future: Future[Value] = Future()
@@ -39,17 +40,13 @@ class _Servers:
     def __init__(
         self, urls: Sequence[str], name: str, configs: Sequence[Config], retries: int, timeout: float | None
     ) -> None:
-        import umbridge
-
         self.configs = [dict(config) for config in configs]
         self.retries, self.timeout = retries, timeout
         self.idle: queue.Queue[Any] = queue.Queue()
         self.urls = urls[_core.rank() :: _core.size()] or [urls[_core.rank() % len(urls)]]
         for url in self.urls:
             try:
-                client, self.inputs, outputs = _within(
-                    timeout, lambda url=url: self._describe(umbridge.HTTPModel(url, name))
-                )  # type: ignore[misc]
+                client, self.inputs, outputs = _within(timeout, partial(self._connect, url, name))
             except Exception as error:
                 raise _core.InputError(f"{url}: cannot use the model {name!r} there: {error}") from error
             self.idle.put(client)
@@ -57,7 +54,10 @@ class _Servers:
             raise _core.InputError(f"configs: the levels give different numbers of outputs, {outputs}")
         self.outputs = outputs[0]
 
-    def _describe(self, client: Any) -> tuple[Any, list[list[int]], list[int]]:
+    def _connect(self, url: str, name: str) -> tuple[Any, list[list[int]], list[int]]:
+        import umbridge  # an optional dependency
+
+        client = umbridge.HTTPModel(url, name)
         return (
             client,
             [client.get_input_sizes(config) for config in self.configs],
@@ -117,5 +117,10 @@ def umbridge_model(
         ) if random.coupled else None
 
     names = ["value"] if servers.outputs == 1 else [f"value_{k}" for k in range(servers.outputs)]
-    defaults = {"outputs": names, "levels": len(configs), "slow": True, "threads": len(servers.urls)}
+    defaults: dict[str, Any] = {
+        "outputs": names,
+        "levels": len(configs),
+        "slow": True,
+        "threads": len(servers.urls),
+    }
     return Model(sample, **(defaults | fields))
