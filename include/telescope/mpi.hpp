@@ -9,7 +9,7 @@
 
 namespace telescope {
 
-/// For `RunOptions::ranks`. Collective; it holds a copy of the communicator, so release it before MPI ends.
+/// For `RunOptions::ranks`. Collective; it works on a copy of the communicator.
 std::shared_ptr<Transport> ranks_of(MPI_Comm communicator);
 
 inline Report run(const Model& model, const Settings& settings, MPI_Comm communicator) {

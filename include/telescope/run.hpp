@@ -23,7 +23,7 @@ struct RunOptions {
   std::optional<std::string> out{};    ///< a result file, with checkpoints; by default none
   bool overwrite = false;
   double checkpoint_every = 30;
-  std::optional<double> time_limit{};  ///< after which the report's status is "stopped"
+  std::optional<double> time_limit{};  ///< then it saves, waits for the samples in hand, and is "stopped"
 };
 
 /// Runs the model and returns the result, on every rank. Prints nothing. Throws InputError or ModelError.

@@ -19,7 +19,7 @@ namespace telescope {
 namespace {
 
 constexpr Seconds patience_with_ranks{5};
-constexpr Seconds patience_with_samples{0.1};
+constexpr Seconds patience_with_samples{0.25};
 
 ExitCode dispatch(Invocation& invocation) {
   if (invocation.words.empty()) throw InputError("give a command\n\n" + general_help(invocation.program));

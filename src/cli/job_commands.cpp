@@ -65,7 +65,7 @@ ExitCode carry_out(Invocation& invocation, ParsedOrder parsed) {
   if (report.status == "stopped") {
     job.rethrow_unsaved();
     invocation.tell(path ? "stopped and saved. To go on: " + command_on_file(invocation, "resume", *path)
-                         : "stopped");
+                         : "stopped; only a run can be resumed");
   }
   invocation.print(report, parsed.json);
   job.rethrow_unsaved();

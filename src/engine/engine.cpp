@@ -1,7 +1,9 @@
 #include "engine/engine.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <utility>
@@ -37,10 +39,28 @@ Engine::Engine(const Model& model, const Settings& settings, Command command, Tr
   for (const Member& member : members_) workers_ += member.threads;
 }
 
-void Engine::restore(const Record& record, bool retargeted) {
-  require_same_model(*goal_->model, record);
+void Engine::restore(const Record& record, bool retargeted,
+                     const std::function<void(const Progress&)>& observe) {
+  const std::vector<Unit> witnesses = witness_units(*goal_->model, record);
+  if (const int reached = record.checkpoint.bookmark.levels.finest; reached > goal_->last) {
+    throw InputError(
+        fmt::format("--max-level {}: the run has already reached level {}", goal_->last, reached));
+  }
+  crew_->submit(witnesses);
+  const Stopwatch clock;
+  for (std::size_t left = witnesses.size(); left > 0;) {
+    for (const Reply& reply : crew_->collect(Seconds(0.01))) require_same_samples(record, reply), --left;
+    if (left > 0) observe({.seconds = clock.seconds()});
+  }
+
   restored_ = record;
   retargeted_ = retargeted;
+  if (!retargeted) return;
+  // What the old target asked for may be far more than the new one needs.
+  std::vector<SavedSeries>& all = restored_->checkpoint.series;
+  std::ranges::for_each(all, &SavedSeries::drop_unfinished);
+  std::erase_if(all, [](const SavedSeries& series) { return series.wanted == 0; });
+  restored_->checkpoint.bookmark.round_is_open = false;
 }
 
 Record Engine::lead(const std::function<void(const Progress&)>& observe) {

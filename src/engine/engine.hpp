@@ -26,7 +26,7 @@ class Engine {
   Engine(const Model& model, const Settings& settings, Command command, Transport& transport);
 
   /// Rank 0: goes on from a stored run. Throws InputError where the model is no longer the one that made it.
-  void restore(const Record& record, bool retargeted);
+  void restore(const Record& record, bool retargeted, const std::function<void(const Progress&)>& observe);
 
   /// `observe` is called many times a second, and may throw to end the run.
   Record lead(const std::function<void(const Progress&)>& observe);

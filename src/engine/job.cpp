@@ -76,11 +76,6 @@ Job::Job(Order order, Transport& transport)
 
     using Mode = ResultFile::Mode;
     if (order_.stored) {
-      const Report& earlier = order_.stored->record.report;
-      const bool retargeted = !same_goal(order_.settings, earlier.options);
-      engine_.restore(order_.stored->record, retargeted);
-      if (!retargeted && (earlier.status == "converged" || earlier.status == "unmet"))
-        finished_before_ = earlier;
       file_ = std::move(order_.stored->file);
     } else if (options.out) {
       file_ = std::make_unique<ResultFile>(*options.out, options.overwrite ? Mode::replacing : Mode::fresh);
@@ -112,18 +107,34 @@ std::optional<std::string> Job::saved_path() const {
   return file_ && file_->holds_this_run() ? std::optional(file_->path().string()) : std::nullopt;
 }
 
+std::optional<Report> Job::restore(const std::function<void(const Progress&)>& stop_if_asked) {
+  Report earlier = order_.stored->record.report;
+  const bool retargeted = !same_goal(order_.settings, earlier.options);
+  try {
+    engine_.restore(order_.stored->record, retargeted, stop_if_asked);
+  } catch (const Stop&) {
+    earlier.status = "stopped";
+    return earlier;
+  }
+  const bool finished = !retargeted && (earlier.status == "converged" || earlier.status == "unmet");
+  return finished ? std::optional(earlier) : std::nullopt;
+}
+
 Report Job::lead(const Observer& observe) {
-  if (finished_before_) return *finished_before_;
   const RunOptions& options = order_.options;
+  const auto stop_if_asked = [&](const Progress& progress) {
+    const bool out_of_time =
+        options.time_limit && clock_.seconds() + 2 * save_seconds_ + 0.05 >= *options.time_limit;
+    if (observe(progress) || progress.asked_to_stop || out_of_time) throw Stop();
+  };
+  if (const auto unchanged = order_.stored ? restore(stop_if_asked) : std::nullopt) return *unchanged;
+
   const bool checkpoints = file_ && options.command == Command::run;
   // The first one comes early, so that even a run killed in its pilot can be resumed.
   double next_save = std::min(options.checkpoint_every, 1.0);
-
   try {
     return save(engine_.lead([&](const Progress& progress) {
-      const bool out_of_time =
-          options.time_limit && clock_.seconds() + 2 * save_seconds_ + 0.05 >= *options.time_limit;
-      if (observe(progress) || progress.asked_to_stop || out_of_time) throw Stop();
+      stop_if_asked(progress);
       if (!checkpoints || progress.seconds < next_save) return;
       save(engine_.snapshot("running"));
       rethrow_unsaved();

@@ -62,6 +62,8 @@ class Job {
   [[nodiscard]] std::optional<std::string> saved_path() const;
 
  private:
+  /// Returns the stored report where the file is to stay as it is.
+  std::optional<Report> restore(const std::function<void(const Progress&)>& stop_if_asked);
   Report save(Record record);
   void keep_failed_run(const SampleFailure& failure);
 
@@ -70,7 +72,6 @@ class Job {
   Stopwatch clock_;
   Engine engine_;
   std::unique_ptr<ResultFile> file_;
-  std::optional<Report> finished_before_;
   double save_seconds_ = 0;
   std::exception_ptr unsaved_;
 };

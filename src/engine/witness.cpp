@@ -26,20 +26,6 @@ bool agree(const Moments& a, const Moments& b) {
          1e-9 * scale;
 }
 
-void require_same_samples(const Model& model, const Record& record, const SavedSeries& saved) {
-  const Reply reply = compute(model, record.report.seed,
-                              {0, saved.series, 0, saved.witness.samples(), saved.leaf, false,
-                               to_tuning(record.report.variance_reduction)});
-  if (!reply.failure.empty()) throw ModelError(reply.failure);
-  const Statistics& now = reply.nodes.empty() ? reply.remainder : reply.nodes.front().statistics;
-  const auto same = [](const OutputMoments& a, const OutputMoments& b) {
-    return agree(a.fine, b.fine) && agree(a.coarse, b.coarse);
-  };
-  if (!std::ranges::equal(saved.witness.outputs, now.outputs, same)) {
-    refuse(fmt::format("its first samples on level {} differ", saved.series.term.level));
-  }
-}
-
 }  // namespace
 
 void require_same_outputs(const Model& model, const Report& report) {
@@ -53,20 +39,35 @@ void require_same_outputs(const Model& model, const Report& report) {
   }
 }
 
-void require_same_model(const Model& model, const Record& record) {
+std::vector<Unit> witness_units(const Model& model, const Record& record) {
   require_same_outputs(model, record.report);
   const TunedModel tuned(model, to_tuning(record.report.variance_reduction));
   const ModelTraits traits = model.traits();
-  std::vector<SavedSeries> all = record.checkpoint.series;
-  std::ranges::stable_sort(all, {}, &SavedSeries::cost);
-  int witnesses = 0;
-  for (const SavedSeries& saved : all) {
+  std::vector<Unit> units;
+  std::uint64_t index = 0;
+  for (const SavedSeries& saved : record.checkpoint.series) {
     const Term term = saved.series.term;
     if (term.level < traits.first_level || term.level > traits.last_level || tuned.cost(term) != saved.cost ||
         leaf_size(tuned, term) != saved.leaf) {
       refuse(fmt::format("it declares level {} differently", term.level));
     }
-    if (saved.witness.samples() > 0 && witnesses++ < 3) require_same_samples(model, record, saved);
+    units.push_back({index++, saved.series, 0, saved.witness.samples(), saved.leaf, false, tuned.tuning()});
+  }
+  std::erase_if(units, [](const Unit& unit) { return unit.count == 0; });
+  std::ranges::stable_sort(units, {}, [&](const Unit& unit) { return tuned.cost(unit.series.term); });
+  units.resize(std::min<std::size_t>(units.size(), 3));
+  return units;
+}
+
+void require_same_samples(const Record& record, const Reply& reply) {
+  if (!reply.failure.empty()) throw ModelError(reply.failure);
+  const SavedSeries& saved = record.checkpoint.series.at(reply.id);
+  const Statistics& now = reply.nodes.empty() ? reply.remainder : reply.nodes.front().statistics;
+  const auto same = [](const OutputMoments& a, const OutputMoments& b) {
+    return agree(a.fine, b.fine) && agree(a.coarse, b.coarse);
+  };
+  if (!std::ranges::equal(saved.witness.outputs, now.outputs, same)) {
+    refuse(fmt::format("its first samples on level {} differ", saved.series.term.level));
   }
 }
 

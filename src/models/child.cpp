@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,9 +24,15 @@ namespace telescope {
 namespace {
 
 // A watcher shares the command's process group and reads a pipe that only we can write. When we end, even by
-// KILL, it reads the end of that pipe and kills the group. The command arrives as $0, so it is parsed once.
+// KILL, it reads the end of that pipe and kills the group. The command arrives as $0, so it is parsed once,
+// and its scratch folder, if any, as $1.
 constexpr const char* launcher =
-    R"((trap '' INT TERM USR1; read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec /bin/sh -c "$0" 3<&-)";
+    R"(
+( trap '' HUP INT TERM USR1
+  read -r _ <&3
+  [ -z "$1" ] || exec setsid sh -c 'kill -KILL "-$0"; rm -rf -- "$1"' $$ "$1"
+  kill -KILL 0 ) >/dev/null 2>&1 &
+exec /bin/sh -c "$0" 3<&-)";
 
 constexpr std::size_t longest_reply = 1 << 24;
 constexpr std::size_t error_tail_size = 4000;
@@ -95,7 +102,7 @@ Child::Child(const std::string& command, const std::string& folder, const std::a
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
-  const std::array<const char*, 5> words{"sh", "-c", launcher, command.c_str(), nullptr};
+  const std::array<const char*, 6> words{"sh", "-c", launcher, command.c_str(), folder.c_str(), nullptr};
   const int error = posix_spawn(&pid_, "/bin/sh", &actions, &attributes,
                                 const_cast<char* const*>(words.data()), environment_without_mpi().data());
   posix_spawn_file_actions_destroy(&actions);
@@ -108,7 +115,7 @@ Child::~Child() {
   input_.reset();
   for (int waited = 0; healthy_ && waited < 250 && !ending(); ++waited) {
     unread_.clear();
-    pump(1);
+    pump(1e-3);
   }
   kill(-pid_, SIGKILL);
   waitpid(pid_, nullptr, 0);
@@ -126,7 +133,17 @@ void Child::send(std::string_view lines, bool last) {
   healthy_ = false;
 }
 
-bool Child::pump(int milliseconds) {
+void Child::begin_line(char first, double timeout) {
+  send({&first, 1}, false);
+  const auto was_read = [&] {
+    int unread = 0;
+    return input_.get() < 0 ||
+           (unsent_.empty() && ioctl(input_.get(), FIONREAD, &unread) == 0 && unread == 0);
+  };
+  wait_until(was_read, timeout);
+}
+
+bool Child::pump(double seconds) {
   if (!unsent_.empty() && input_.get() >= 0) {
     const ssize_t count = write(input_.get(), unsent_.data(), unsent_.size());
     if (count > 0) unsent_.erase(0, count);
@@ -135,8 +152,8 @@ bool Child::pump(int milliseconds) {
   std::array<pollfd, 3> watched{{{unsent_.empty() ? -1 : input_.get(), POLLOUT, 0},
                                  {output_.get(), POLLIN, 0},
                                  {errors_.get(), POLLIN, 0}}};
-  if (poll(watched.data(), watched.size(), output_.get() < 0 ? std::min(milliseconds, 1) : milliseconds) <= 0)
-    return false;
+  const timespec patience{0, static_cast<long>(1e9 * seconds)};
+  if (ppoll(watched.data(), watched.size(), &patience, nullptr) <= 0) return false;
   if (watched[1].revents != 0) read_some(output_, unread_);
   if (watched[2].revents != 0) read_some(errors_, error_tail_);
   error_tail_.erase(0, error_tail_.size() - std::min(error_tail_.size(), error_tail_size));
@@ -155,7 +172,7 @@ void Child::wait_until(const std::function<bool()>& ready, double timeout) {
   const auto start = std::chrono::steady_clock::now();
   while (!ready()) {
     const double waited = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    const char* hint = has_answered_ ? "" : " (does it flush its output after each line?)";
+    const char* hint = has_answered_ ? "" : " (does it read one line at a time, and flush after each reply?)";
     if (interrupted_) throw ChildFault("was interrupted");
     if (waited > timeout)
       throw ChildFault(fmt::format("took longer than --sample-timeout {}{}", timeout, hint));
@@ -167,7 +184,7 @@ void Child::wait_until(const std::function<bool()>& ready, double timeout) {
                    stderr);
       });
     }
-    if (pump(20)) continue;
+    if (pump(std::clamp(waited / 4, 2e-5, 0.02))) continue;
     const auto how = ending();
     if (how && !pump(0) && !ready()) throw ChildFault((how->empty() ? "ended" : *how) + " without a reply");
   }

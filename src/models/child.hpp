@@ -40,6 +40,9 @@ class Child {
   Child& operator=(const Child&) = delete;
   ~Child();
 
+  /// Sends the first byte of a line and waits until it has been read. By then the child has written all that
+  /// it had to say before, so `stray_line` sees an extra line however slow the child is.
+  void begin_line(char first, double timeout);
   /// Queues lines for its stdin; after the `last` of them it reads the end of its input.
   void send(std::string_view lines, bool last);
   /// Throws ChildFault where it ends first, or takes more than `timeout` seconds.
@@ -53,8 +56,8 @@ class Child {
   std::string last_words();
 
  private:
-  /// Moves bytes both ways, waiting up to `milliseconds` for some. False if none moved.
-  bool pump(int milliseconds);
+  /// Moves bytes both ways, waiting up to `seconds` for some. False if none moved.
+  bool pump(double seconds);
   void wait_until(const std::function<bool()>& ready, double timeout);
   /// How it ended, if it has; an empty text for success.
   [[nodiscard]] std::optional<std::string> ending() const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <boost/algorithm/string.hpp>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <iterator>
@@ -41,7 +42,10 @@ std::vector<double> parse_reply(const std::string& line, std::size_t outputs) {
   std::vector<double> values;
   for (std::string& word : words) {
     std::ranges::replace_if(
-        word, [](char c) { return c == 'D' || c == 'd'; }, 'e');  // Fortran's exponent
+        word, [](char c) { return c == 'D' || c == 'd'; }, 'e');  // Fortran's exponent,
+    const std::size_t sign = word.size() - 4;                     // which loses its letter at three digits
+    if (word.size() > 5 && (word[sign] == '-' || word[sign] == '+') && std::isdigit(word[sign - 1]) != 0)
+      word.insert(sign, "e");
     double value = 0;
     const auto [stop, error] =
         std::from_chars(word.data() + (word.starts_with('+') ? 1 : 0), word.data() + word.size(), value);
@@ -136,9 +140,11 @@ class CommandModel : public Model {
     std::unique_ptr<Child> child = afresh_ ? nullptr : idle_child();
     if (!child) child = std::make_unique<Child>(command_, scratch ? scratch->path() : "", interrupted_);
     const std::span<const Call> sent = left.first(afresh_ ? 1 : left.size());
-    require_silence(*child, block.first() + sent.front().sample);
     try {
-      for (const Call& call : sent) child->send(call.line, afresh_);
+      if (!afresh_) child->begin_line(sent.front().line.front(), timeout_);
+      require_silence(*child, block.first() + sent.front().sample);
+      for (const Call& call : sent)
+        child->send(std::string_view(call.line).substr(!afresh_ && &call == &sent.front() ? 1 : 0), afresh_);
       for (const Call& call : sent) {
         const std::vector<double> values = parse_reply(child->read_line(timeout_), traits_.outputs.size());
         if (afresh_) child->finish(timeout_);
@@ -148,7 +154,10 @@ class CommandModel : public Model {
       }
     } catch (const ChildFault& fault) {
       const std::string words = child->last_words();
-      return fault.what() + (words.empty() ? "" : ". Its stderr ended with:\n" + words);
+      return fault.what() +
+             std::string(afresh_ ? " (in an empty scratch folder, where a relative path finds nothing)"
+                                 : "") +
+             (words.empty() ? "" : ". Its stderr ended with:\n" + words);
     }
     require_silence(*child, block.first() + sent.back().sample);
     const std::lock_guard lock(mutex_);

@@ -1,7 +1,10 @@
 #include "models/scratch.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/trim.hpp>
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
@@ -27,21 +30,24 @@ std::string with_absolute_program(const std::string& command) {
   constexpr std::array scripts{".py", ".sh", ".R", ".jl", ".m", ".pl", ".rb", ".js", ".awk", ".jar"};
   const std::string here = shell_quoted(fs::current_path()) + '/';
   std::string result;
-  // The first word, or a script among the plain words that follow it.
-  std::size_t at = 0;
-  for (bool first = true; at < command.size(); first = false) {
+  for (std::size_t at = 0; at < command.size();) {
     const std::size_t start = std::min(command.find_first_not_of(' ', at), command.size());
     const std::size_t end = std::min(command.find_first_of(" ;|&<>", start), command.size());
     const std::string word = command.substr(start, end - start);
-    if (shell_quoted(word) != word) break;
+    const std::string name = boost::trim_copy_if(word, [](char c) { return c == '"' || c == '\''; });
     const bool is_program =
-        first ? word.find('/') != std::string::npos
-              : std::ranges::any_of(scripts, [&](const char* ending) { return word.ends_with(ending); });
-    result += command.substr(at, start - at) +
-              (is_program && word[0] != '/' && fs::is_regular_file(word) ? here : "") + word;
+        (name.find('/') != std::string::npos && access(name.c_str(), X_OK) == 0) ||
+        std::ranges::any_of(scripts, [&](const char* ending) { return name.ends_with(ending); });
+    if (is_program && name[0] != '/' && fs::is_regular_file(name)) {
+      result += command.substr(at, start - at) + here + word;
+    } else if (shell_quoted(word) == word) {
+      result += command.substr(at, end - at);
+    } else {
+      return result + command.substr(at);  // the shell's own syntax starts here
+    }
     at = end;
   }
-  return result + command.substr(at);
+  return result;
 }
 
 }  // namespace telescope

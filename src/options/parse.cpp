@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/program_options.hpp>
+#include <cctype>
 #include <map>
 #include <set>
 #include <sstream>
@@ -61,30 +62,44 @@ Texts read_words(const std::vector<Option>& options, const Words& words, Others 
   return texts;
 }
 
-std::string unquoted(const std::string& text) {
-  const bool quoted = text.size() > 1 && text.front() == text.back() && (text[0] == '"' || text[0] == '\'');
-  return quoted ? text.substr(1, text.size() - 2) : text;
+// Boost's reader would cut a command at any #. Here a comment starts a word, and quotes protect one.
+std::string config_value(const std::string& text) {
+  std::string value;
+  char quote = 0;
+  for (const char c : text) {
+    if (c == '#' && quote == 0 && !value.empty() &&
+        std::isspace(static_cast<unsigned char>(value.back())) != 0)
+      break;
+    if (c == '"' || c == '\'') quote = quote == 0 ? c : quote == c ? '\0' : quote;
+    value += c;
+  }
+  boost::trim(value);
+  const bool quoted = value.size() > 1 && (value[0] == '"' || value[0] == '\'') &&
+                      value.find(value[0], 1) == value.size() - 1;
+  return quoted ? value.substr(1, value.size() - 2) : value;
 }
 
 void read_config_line(const std::vector<Option>& options, const std::string& line, Others others,
                       Texts& texts) {
   if (line.find('\0') != std::string::npos)
     throw InputError("this is not UTF-8 text; save the file as UTF-8");
-  if (line.starts_with(';')) return;
-  std::istringstream stream(line);
-  const po::options_description none;
-  for (const po::option& given : po::parse_config_file(stream, none, true).options) {
-    const std::string name = given.string_key.substr(given.string_key.starts_with("--") ? 2 : 0);
-    if (others == Others::ignored && std::ranges::count(options, name, &Option::name) == 0) continue;
-    const Option& option = find_option(options, name);
-    if (option.name == "config") throw InputError("one config file cannot name another");
-    std::vector<std::string>& all = texts[option.name];
-    all.push_back(unquoted(given.value.at(0)));
-    parse_value(option, all.size() == 2 ? all : std::vector{all.back()});  // so that a fault gets its line
-  }
+  if (line.find('\r') != std::string::npos)
+    throw InputError("its lines end in CR alone; save the file with LF or CRLF");
+  if (line.empty() || line[0] == ';' || line[0] == '#' ||
+      (line[0] == '[' && config_value(line).ends_with(']')))
+    return;
+  const std::size_t sign = line.find('=');
+  if (sign == std::string::npos) throw InputError(fmt::format("expected NAME = VALUE, not '{}'", line));
+
+  const std::string name = boost::trim_copy(line.substr(0, sign)).substr(line.starts_with("--") ? 2 : 0);
+  if (others == Others::ignored && std::ranges::count(options, name, &Option::name) == 0) return;
+  const Option& option = find_option(options, name);
+  if (option.name == "config") throw InputError("one config file cannot name another");
+  std::vector<std::string>& all = texts[option.name];
+  all.push_back(config_value(line.substr(sign + 1)));
+  parse_value(option, all.size() == 2 ? all : std::vector{all.back()});  // so that a fault gets its line
 }
 
-// Line by line, so that a message can name the line, and a [section] is only a heading.
 Texts read_config(const std::vector<Option>& options, const std::string& path, Others others) {
   const std::string text = read_whole_file(path, "--config " + path);
   std::istringstream lines(text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0));
@@ -96,8 +111,6 @@ Texts read_config(const std::vector<Option>& options, const std::string& path, O
       read_config_line(options, line, others, texts);
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}, line {}: {}", path, number, error.what()));
-    } catch (const po::error&) {
-      throw InputError(fmt::format("{}, line {}: expected NAME = VALUE, not '{}'", path, number, line));
     }
   }
   return texts;

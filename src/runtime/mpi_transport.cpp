@@ -15,6 +15,12 @@
 namespace telescope {
 namespace {
 
+bool mpi_has_ended() {
+  int ended = 0;
+  MPI_Finalized(&ended);
+  return ended != 0;
+}
+
 /// Works on a copy of the communicator, so that no message of ours meets one of its owner's.
 class MpiTransport : public Transport {
  public:
@@ -24,12 +30,14 @@ class MpiTransport : public Transport {
     MPI_Comm_size(comm_, &size_);
   }
   ~MpiTransport() override {
+    if (mpi_has_ended()) return;
     for (Sending& sending : sending_) MPI_Wait(&sending.request, MPI_STATUS_IGNORE);  // NOLINT(*MPI-Checker)
     MPI_Comm_free(&comm_);
   }
 
   [[nodiscard]] int rank() const override { return rank_; }
   [[nodiscard]] int size() const override { return size_; }
+  [[nodiscard]] bool is_open() const override { return !mpi_has_ended(); }
 
   // Two ranks that both blocked on large messages would wait for each other for ever.
   void send(int to, Bytes bytes) override {
@@ -120,7 +128,7 @@ class MpiLifetime {
   MpiLifetime(const MpiLifetime&) = delete;
   MpiLifetime& operator=(const MpiLifetime&) = delete;
   ~MpiLifetime() {
-    if (borrowed_ == 0) MPI_Finalize();
+    if (borrowed_ == 0 && !mpi_has_ended()) MPI_Finalize();
   }
 
  private:

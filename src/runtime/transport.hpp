@@ -25,6 +25,8 @@ class Transport {
 
   [[nodiscard]] virtual int rank() const { return 0; }
   [[nodiscard]] virtual int size() const { return 1; }
+  /// False once the program around us has ended MPI.
+  [[nodiscard]] virtual bool is_open() const { return true; }
 
   /// Neither of these waits.
   virtual void send(int /*to*/, Bytes /*bytes*/) {}  // NOLINT(performance-unnecessary-value-param)

@@ -6,6 +6,15 @@
 
 namespace telescope {
 
+void SavedSeries::drop_unfinished() {
+  std::uint64_t leaves = 0;
+  std::size_t kept = 0;
+  while (kept < nodes.size() && nodes[kept].first == leaves) leaves += nodes[kept++].leaves;
+  nodes.resize(kept);
+  if (leaves < wanted / leaf) remainder = {};
+  wanted = leaves * leaf + remainder.samples();
+}
+
 Track::Track(SavedSeries saved)
     : books_(std::move(saved)), timed_seconds_(books_.seconds), timed_samples_(books_.timed_samples) {
   std::uint64_t next = 0;

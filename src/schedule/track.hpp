@@ -19,6 +19,9 @@ struct SavedSeries {
   std::vector<MergeTree::Node> nodes{};
   Statistics remainder{};
   Statistics witness{};  ///< of its first few samples, to tell whether the model has changed
+
+  /// Wants no more than the samples up to the first one that is missing.
+  void drop_unfinished();
 };
 
 /// The pool's books for one series: which leaves are summed, which are out, and which were run ahead.

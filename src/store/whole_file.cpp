@@ -39,6 +39,7 @@ Draft::Draft(const std::filesystem::path& beside, std::string_view bytes)
 Draft::~Draft() { unlink(name_.c_str()); }
 
 bool Draft::publish(const std::filesystem::path& path, bool replace) {
+  if (struct stat old{}; replace && stat(path.c_str(), &old) == 0) chmod(name_.c_str(), old.st_mode & 0777);
   if (renameat2(AT_FDCWD, name_.c_str(), AT_FDCWD, path.c_str(), replace ? 0 : RENAME_NOREPLACE) == 0)
     return true;
   // NFS and Lustre lack that flag, but a new link is just as exclusive.

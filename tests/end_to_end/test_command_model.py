@@ -95,9 +95,38 @@ def test_an_extra_line_is_never_taken_for_a_reply():
     assert "extra line" in cli(JOB, *solver("print(0.5, flush=True)"), exits=4).stderr
 
 
+@pytest.mark.parametrize(("before", "when"), [("echo 8; ", "False"), ("", "(level, sample) == ('2', '1')")])
+def test_an_extra_line_from_a_slow_program_is_caught_too(before, when):
+    option, line = solver(f"{when} and print(0.5, flush=True); time.sleep(0.02)")
+    assert "extra line" in cli(f"{JOB} --threads 1", option, before + line, exits=4).stderr
+
+
+def test_resume_can_be_stopped_while_it_checks_the_model():
+    cli(f"{JOB} --out run.h5", *solver())
+    before = Path("run.h5").read_bytes()
+    cli("resume run.h5 --eps 0.01 --time-limit 0.3", *solver("time.sleep(3600)"), exits=75)
+    assert Path("run.h5").read_bytes() == before
+
+
+@pytest.mark.parametrize("line", ["A=1 nice ./solver", '"./solver" out.txt'])
+def test_a_fresh_process_finds_its_program_and_leaves_no_folder(line, start):
+    Path("solver").write_text(f"#!/bin/sh\ntouch mesh '{Path('asleep').absolute()}'; sleep 3600\n")
+    Path("solver").chmod(0o755)
+    Path("tmp").mkdir()
+    words = command(f"{JOB} --process-per-sample --threads 1 --exec", line)
+    process = start(words, env=os.environ | {"TMPDIR": os.path.abspath("tmp")})
+    wait_for(Path("asleep").exists)
+    process.kill()
+    assert wait_for(lambda: not os.listdir("tmp"))
+
+
 def test_replies_as_other_languages_write_them():
     fortran = solver(r"value = f'  {value:+.17E}\r'.replace('E', 'D'); sys.stderr.write('chatter' * 2000)")
     assert bits(report(JOB, *fortran)) == bits(report(JOB, *solver()))
+    assert (
+        report("replay command-1.h5 --level 0 --sample 0", *solver("value = '1.5-100'"))["outputs"][0]["fine"]
+        == 1.5e-100
+    )
 
 
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGTERM])

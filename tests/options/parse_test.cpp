@@ -6,9 +6,13 @@
 namespace telescope {
 namespace {
 
-const std::vector<Option> options{
-    {"rate", 0.05, ""},    {"strike", std::vector{100.0}, ""},  {"seed", std::uint64_t{1}, ""},
-    {"greeks", false, ""}, choice("kind", {"call", "put"}, ""), without_default<std::string>("config", "")};
+const std::vector<Option> options{{"rate", 0.05, ""},
+                                  {"strike", std::vector{100.0}, ""},
+                                  {"seed", std::uint64_t{1}, ""},
+                                  {"greeks", false, ""},
+                                  choice("kind", {"call", "put"}, ""),
+                                  without_default<std::string>("exec", ""),
+                                  without_default<std::string>("config", "")};
 
 Parameters from_config(const std::string& text, const std::string& more = "") {
   const Scratch folder;
@@ -63,6 +67,7 @@ TEST(Parse, ConfigFilesAsPeopleSaveThemGiveOneResult) {
        }) {
     EXPECT_EQ(from_config(text).values, clean.values) << text;
   }
+  EXPECT_EQ(from_config("exec = \"a\" ${x#-} ' #' \"b\" # why").text("exec"), "\"a\" ${x#-} ' #' \"b\"");
   EXPECT_EQ(from_config("strike = 1\nstrike = 2", " --strike 3").get<std::vector<double>>("strike"),
             std::vector{3.0});
 }

@@ -2,6 +2,7 @@ import math
 import re
 import signal
 import sys
+import threading
 import time
 import traceback
 from pathlib import Path
@@ -126,6 +127,33 @@ except KeyboardInterrupt:
     assert process.returncode == 0
 
 
+@pytest.mark.parametrize(("ranks", "sent"), [(0, signal.SIGUSR1), (0, signal.SIGTERM), (2, signal.SIGINT)])
+def test_batch_signals_save_too(ranks, sent, start):
+    script = (
+        "import telescope; telescope.run('calibration', sleep=1, eps=1, out='run.h5', checkpoint_every=0.1)"
+    )
+    process = start(command("-c", script, program=sys.executable, ranks=ranks))
+    wait_for(Path("run.h5").exists)
+    process.send_signal(sent)
+    process.communicate(timeout=30)
+    assert ranks or process.returncode == 75
+    assert telescope.load("run.h5").status == "stopped"
+
+
+def test_a_model_is_not_called_while_an_abandoned_call_goes_on():
+    busy, delays = threading.Lock(), [0.7]
+
+    def model(level, random):
+        assert not busy.locked()
+        with busy:
+            time.sleep(delays.pop() if delays else 0)
+        return ladder(level, random)
+
+    with pytest.warns(telescope.ResultWarning, match="stopped"):
+        telescope.estimate(model, eps=0.5, time_limit=0.1)
+    assert telescope.estimate(model, eps=0.5).ok
+
+
 def test_darcy_example_alone_and_under_mpirun():
     alone, launched = (
         cli("-B", ROOT / "examples/darcy/in_python.py", program=sys.executable, ranks=ranks).stdout
@@ -147,6 +175,13 @@ def test_darcy_example_alone_and_under_mpirun():
 def test_an_exception_hangs_no_rank(line, start):
     process = start(command("-c", f"import telescope; {line}", program=sys.executable, ranks=2))
     assert "ZeroDivisionError" in process.communicate(timeout=60)[1]
+    assert process.returncode != 0
+
+
+def test_a_rank_that_exits_early_hangs_no_other(start):
+    script = "import telescope, sys; telescope.rank() and sys.exit('no input'); telescope.run('gbm', eps=1)"
+    process = start(command("-c", script, program=sys.executable, ranks=2))
+    assert "no input" in process.communicate(timeout=60)[1]
     assert process.returncode != 0
 
 

@@ -63,10 +63,36 @@ TEST(Resume, TighteningKeepsTheSamples) {
   }
 }
 
+TEST(Resume, ANewTargetDropsTheOpenRoundAndSurvivesAStop) {
+  const Scratch folder;
+  const auto model = make(gbm_model());
+  for (const Method method : {Method::mlmc, Method::mc}) {
+    const std::string path = folder.path() + "/" + name_of(method), copy = path + "-copy";
+    const Settings settings{.eps = 1e-4,
+                            .method = method,
+                            .variance_reduction = {"none"},
+                            .pilot_limit = 1 << 18,
+                            .unit_seconds = 1e-4};
+    const Report stopped = run_for_turns(*model, settings, path, 600);
+    std::filesystem::copy_file(path, copy);
+    const Report loose = resume(*model, {.eps = 0.05}, {.out = path});
+    EXPECT_TRUE(loose.ok());
+    EXPECT_LT(loose.cost, stopped.cost + 1e9);
+
+    resume(*model, {.eps = 0.05}, {.out = copy, .time_limit = 1e-9});
+    EXPECT_EQ(bits_of(resume(*model, {.eps = 0.05}, {.out = copy})), bits_of(loose));
+    EXPECT_TRUE(contains(message_of([&] { resume(*model, {.max_level = 1}, {.out = path}); }),
+                         "--max-level 1: the run has already"));
+  }
+}
+
 TEST(Resume, AChangedModelIsRefusedAndTheFileKept) {
   const Scratch folder;
   const RunOptions options{.out = folder.path() + "/run.h5"};
   run(*make(gbm_model()), {.eps = 0.1}, options);
+  std::filesystem::permissions(*options.out, std::filesystem::perms::owner_read);
+  resume(*make(gbm_model()), {.eps = 0.05}, options);
+  EXPECT_EQ(std::filesystem::status(*options.out).permissions(), std::filesystem::perms::owner_read);
   const std::string before = read_whole_file(*options.out, "");
   for (const char* other : {"--sigma 0.2001", "--scheme euler", "--greeks", "--sigma 1"}) {
     EXPECT_TRUE(contains(message_of([&] { resume(*make(gbm_model(), other), {.eps = 0.01}, options); }),

@@ -5,6 +5,7 @@
 #include <list>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <utility>
 
 #include "cli/orders.hpp"
@@ -20,6 +21,7 @@ namespace {
 struct Process {
   std::unique_ptr<Transport> transport = join_launched_job();
   std::list<std::unique_ptr<Job>> lingering;  // still in a call that could not be interrupted
+  bool deserted = false;
 };
 
 // Ended by `shut_down`, never by a static destructor: that would run after Python and mpi4py have gone.
@@ -33,9 +35,32 @@ Process& process() {
   return *process_slot();
 }
 
+// Every rank answers this before each job and when its script ends, so one that has left hangs no other.
+void roll_call(bool leaving) {
+  constexpr const char* message = "a rank's script has ended, and every rank must make the same calls";
+  if (std::exchange(process().deserted, true)) throw std::runtime_error(message);
+  together(*process().transport, [&] {
+    if (leaving) throw std::runtime_error(message);
+  });
+  process().deserted = false;
+}
+
+// A model need not expect to be called while an earlier call is still going on.
+void wait_for_lingering_calls() {
+  for (auto& jobs = process().lingering; !jobs.empty();) {
+    if (jobs.front()->engine().stop_sampling(Seconds(0.05))) jobs.pop_front();
+    const py::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  }
+}
+
 // A call that never came back is left to end with the process.
 void shut_down() {
   if (!process_slot()) return;
+  try {
+    if (process().transport->is_open()) roll_call(true);
+  } catch (const std::runtime_error&) {  // the answer that we gave
+  }
   static auto* abandoned = new std::list<std::unique_ptr<Job>>();
   abandoned->splice(abandoned->end(), process_slot()->lingering);
   process_slot().reset();
@@ -112,6 +137,8 @@ py::tuple execute(const std::string& command, const py::object& model, const Wor
       const py::gil_scoped_release release;
       Transport& transport = *process().transport;
       require_one_job(transport);
+      if (own) wait_for_lingering_calls();
+      roll_call(false);
       return carry_out(command == "resume" ? order_resume(models, file, words, transport)
                                            : order_run(model_named(models, name),
                                                        named<Command>(command).value(), words, transport),

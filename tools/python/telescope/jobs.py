@@ -3,9 +3,12 @@
 import atexit
 import dataclasses
 import os
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from . import _core
@@ -70,13 +73,28 @@ def _as_model(model: Model | Function, options: dict[str, Any]) -> Model:
     return whole
 
 
+@contextmanager
+def _saving_on_batch_signals() -> Iterator[None]:
+    """TERM and USR1 would end Python at once. As exceptions they let the run save first, as Ctrl-C does."""
+    in_main = threading.current_thread() is threading.main_thread()
+    ours = [s for s in (signal.SIGTERM, signal.SIGUSR1) if in_main and signal.getsignal(s) == signal.SIG_DFL]
+    for number in ours:
+        signal.signal(number, lambda *_: sys.exit(75))
+    try:
+        yield
+    finally:
+        for number in ours:
+            signal.signal(number, signal.SIG_DFL)
+
+
 def _execute(
     command: str, model: str | Model | Function | None, options: dict[str, Any], file: str = ""
 ) -> Result:
     if not (model is None or isinstance(model, str)):
         model = _as_model(model, options)
     try:
-        result = Result(*_core.execute(command, model, _words(options), file))
+        with _saving_on_batch_signals():
+            result = Result(*_core.execute(command, model, _words(options), file))
     except _core.ModelError as failure:
         # Several ranks must all raise the same thing; alone, the model's own exception is more use.
         if failure.__cause__ is None or _core.size() > 1:
