@@ -47,12 +47,13 @@ class Subject {
 
   void no_variation(const char* advice, std::vector<Warning>& found) const {
     if (!never_varied()) return;
-    const Moments& base = moments(Term::alone(levels_.base));
+    std::uint64_t samples = 0;
+    for (const Term term : levels_.terms()) samples += moments(term).count;
     add(found, "no-variation",
         fmt::format(
             "it was {} in all {} samples, so its error is unknown: it may be constant, or depend on a "
             "rare event. {}",
-            base.mean, base.count, advice));
+            evidence_.estimate(levels_, output_).value, samples, advice));
   }
 
   void near_zero(std::vector<Warning>& found) const {
@@ -63,6 +64,22 @@ class Subject {
             "{:.3g} ± {:.3g} cannot be told from zero, so a relative error is out of reach. Use --eps, or "
             "raise --pilot-limit",
             value, std_error));
+  }
+
+  // A plan for an error target leaves room for such a variance to be far larger. A budget leaves none, and
+  // under a drift it means that the samples are in the wrong place.
+  void unseen_tail(std::vector<Warning>& found) const {
+    if (!goal_.settings.budget && evidence_.tuning().drift == 0) return;
+    const auto levels = levels_where([&](Term term) {
+      return variance_share(term) > 0.5 && !settled(evidence_.fullest(term, output_).value);
+    });
+    if (levels.empty()) return;
+    add(found, "error-unknown",
+        fmt::format(
+            "a few rare samples on {} carry most of the error, so it may be far larger than it seems. {}",
+            levels,
+            goal_.settings.budget ? "Raise --budget"
+                                  : "Raise --coarsest or --pilot-limit, or do without importance sampling"));
   }
 
   void weak_coupling(std::vector<Warning>& found) const {
@@ -131,7 +148,7 @@ class Subject {
     }
     if (levels.empty()) return;
     add(found, "few-samples",
-        fmt::format("{} had too few samples for a normal interval; the standard error still holds. Raise "
+        fmt::format("{} had too few samples for a normal interval. Raise "
                     "--min-samples or tighten the target",
                     name_levels(levels)));
   }
@@ -185,12 +202,28 @@ bool never_varied(const Goal& goal, const Evidence& evidence, Levels levels, std
   return Subject(goal, evidence, levels, output).never_varied();
 }
 
+bool hopeless(const Goal& goal, const Evidence& evidence, Levels levels) {
+  std::vector<Warning> found;
+  bool any_varies = false;
+  for (const Target& target : goal.targets) {
+    const Subject subject(goal, evidence, levels, target.output);
+    subject.inconsistent_levels(true, found);
+    if (std::isfinite(target.rel_eps)) subject.near_zero(found);
+    any_varies = any_varies || !subject.never_varied();
+  }
+  return !found.empty() || !any_varies;
+}
+
 std::vector<Warning> fatal_findings(const Goal& goal, const Evidence& evidence, Levels levels) {
   std::vector<Warning> found;
   for (const Target& target : goal.targets) {
     const Subject subject(goal, evidence, levels, target.output);
     subject.inconsistent_levels(true, found);
-    subject.no_variation("Raise --pilot-limit to search longer, or declare its variance in the model", found);
+    subject.no_variation(goal.settings.budget
+                             ? "Raise --budget to search longer"
+                             : "Raise --pilot-limit to search longer, or run it alone with --rel-eps",
+                         found);
+    if (!goal.settings.samples) subject.unseen_tail(found);
     if (std::isfinite(target.rel_eps)) subject.near_zero(found);
   }
   return found;

@@ -12,7 +12,10 @@ namespace telescope {
 /// True where no term showed any variance, unless the model declares them all constant.
 bool never_varied(const Goal& goal, const Evidence& evidence, Levels levels, std::size_t output);
 
-/// Findings that no further sample would mend: the run stops, and its target is not met.
+/// Whether more samples would be pointless: the levels do not telescope, or no target can be reached.
+bool hopeless(const Goal& goal, const Evidence& evidence, Levels levels);
+
+/// Findings that leave a target unmet, whatever its error seems to be.
 std::vector<Warning> fatal_findings(const Goal& goal, const Evidence& evidence, Levels levels);
 
 /// Findings that leave the result standing.

@@ -145,6 +145,10 @@ bool Estimator::settle(Purpose purpose) {
   double reserved = 0;
   const auto doubled = [&](Term term) -> std::uint64_t {
     const bool enough = std::ranges::all_of(goal_.targets, [&](const Target& target) {
+      // The first three levels have searched long enough for an output that never varies.
+      if (term.level > goal_.first + 2 && never_varied(goal_, evidence_, at_.levels, target.output) &&
+          !goal_.finest_is_fixed)
+        return true;
       const auto [value, std_error] = evidence_.estimate(at_.levels, target.output);
       return trusted(goal_, evidence_, term, target.output,
                      goal_.has_error_target ? wanted_error(target, value) : std_error);
@@ -158,7 +162,7 @@ bool Estimator::settle(Purpose purpose) {
     return std::min(2 * taken, goal_.most_pilot_samples(term));
   };
   while (take(purpose, doubled)) reserved = 0;
-  return fatal_findings(goal_, evidence_, at_.levels).empty();
+  return !hopeless(goal_, evidence_, at_.levels);
 }
 
 /// Spends about a twentieth of the planned cost, evenly over the levels, on streams of its own.

@@ -48,6 +48,7 @@ class Evidence {
   [[nodiscard]] double planning_cost(Term term) const;
   [[nodiscard]] double seconds(Term term) const;
 
+  [[nodiscard]] const Tuning& tuning() const { return tuning_; }
   [[nodiscard]] double cost_spent() const { return tuning_cost_ + cost_spent_; }
 
  private:

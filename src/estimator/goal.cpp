@@ -66,9 +66,14 @@ void check_settings(const Settings& settings, const ModelTraits& traits) {
   require_in_range("unit-seconds", settings.unit_seconds, positive);
 
   const Range levels{static_cast<double>(traits.first_level), static_cast<double>(traits.last_level)};
-  check("coarsest", settings.coarsest, levels);
-  check("finest", settings.finest, levels);
-  check("max-level", settings.max_level, {.low = levels.low});
+  try {
+    check("coarsest", settings.coarsest, levels);
+    check("finest", settings.finest, levels);
+    check("max-level", settings.max_level, {.low = levels.low});
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}, since with these options the model has levels {} to {}", error.what(),
+                                 levels.low, levels.high));
+  }
   const auto in_order = [](const char* low_name, std::optional<int> low, const char* high_name,
                            std::optional<int> high) {
     if (!low || !high || *low <= *high) return;
@@ -97,8 +102,9 @@ std::vector<Target> find_targets(const Settings& settings, const std::vector<Out
       throw InputError(
           fmt::format("--eps {}={}: the model's outputs are {}", name, eps, fmt::join(names, ", ")));
     }
-    std::erase_if(targets, [&](const Target& target) { return target.output == output; });
-    targets.push_back({output, eps});
+    auto target = std::ranges::find(targets, output, &Target::output);
+    if (target == targets.end()) target = targets.insert(target, {output});
+    target->eps = std::min(target->eps, eps);
   }
   std::ranges::sort(targets, {}, &Target::output);
   return targets;

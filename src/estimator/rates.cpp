@@ -28,7 +28,7 @@ Slope decay(Slope growth) { return {-growth.value, growth.error}; }
 std::string complexity(const Rates& rates) {
   const double alpha = rates.alpha, beta = rates.beta, gamma = rates.gamma;
   const double tie = std::max(0.15, 2 * std::hypot(rates.beta_error, rates.gamma_error));
-  if (!(alpha > 0) || !std::isfinite(beta + gamma)) return "unknown";
+  if (!(alpha > 2 * rates.alpha_error) || !std::isfinite(beta + gamma)) return "unknown";
   std::string cost = "eps^-2";
   if (beta < gamma - tie) {
     cost = fmt::format("eps^-{:.2f}", 2 + (gamma - beta) / alpha);

@@ -155,7 +155,8 @@ Report summarise(const Sum& sum, const char* success, bool judge_targets) {
   report.single_level_cost = single_level_cost(sum, report, outlooks);
 
   report.warnings = fatal_findings(goal, sum.evidence, sum.sampled);
-  if (judge_targets && report.warnings.empty()) report.warnings = misses(sum, report, outlooks);
+  if (judge_targets && !hopeless(goal, sum.evidence, sum.sampled))
+    append(report.warnings, misses(sum, report, outlooks));
   report.status = report.warnings.empty() ? success : "unmet";
   append(report.warnings, cautions(goal, sum.evidence, sum.sampled));
   // Quick samples are timed too roughly, on a busy machine, to warn of in a run.
@@ -165,7 +166,7 @@ Report summarise(const Sum& sum, const char* success, bool judge_targets) {
   for (std::size_t k = 0; k < outlooks.size(); ++k) {
     if (!never_varied(goal, sum.evidence, sum.sampled, k)) continue;
     OutputResult& result = report.outputs[k];
-    result.std_error = result.rmse = result.interval[0] = result.interval[1] = unknown;
+    result.std_error = result.bias = result.rmse = result.interval[0] = result.interval[1] = unknown;
   }
   return report;
 }

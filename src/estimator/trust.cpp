@@ -16,7 +16,9 @@ double inconsistency(const Evidence& evidence, int level, std::size_t output) {
   const Moments& fine = evidence.fine(level - 1, output);
   if (coarse.count == 0 || fine.count == 0) return unknown;
   // Both should have one law. The larger variance guards against a side that has yet to see a rare value.
-  const double variance = std::max(coarse.variance(), fine.variance());
+  const Moments& wider = coarse.variance() > fine.variance() ? coarse : fine;
+  if (!settled(wider)) return unknown;
+  const double variance = wider.variance();
   const auto fewer = static_cast<double>(std::min(coarse.count, fine.count));
   const auto more = static_cast<double>(std::max(coarse.count, fine.count));
   const double difference = coarse.mean - fine.mean;
@@ -24,7 +26,7 @@ double inconsistency(const Evidence& evidence, int level, std::size_t output) {
   if (std::abs(difference) <= rounding) return 0;
   const double t = difference / (std::sqrt(variance / fewer + variance / more) + rounding);
   // Wallace's approximation turns Student's t into a normal deviate, for levels with a handful of samples.
-  const double freedom = variance > 0 ? more - 1 : 1e6;
+  const double freedom = more - 1;
   return std::copysign(
       std::sqrt(freedom * std::log1p(t * t / freedom)) * (8 * freedom + 1) / (8 * freedom + 3), t);
 }

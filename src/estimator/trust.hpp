@@ -8,7 +8,8 @@
 
 namespace telescope {
 
-/// The coarse mean on `level` less the fine mean on the level below, in standard errors. NaN if unsampled.
+/// The coarse mean on `level` less the fine mean on the level below, in standard errors. NaN with too few
+/// samples.
 double inconsistency(const Evidence& evidence, int level, std::size_t output);
 
 /// Once two settled corrections show the variance decaying, those above them need not show their own: it is

@@ -90,7 +90,11 @@ class Tuner {
     const double least = static_cast<double>(std::max<std::uint64_t>(*goal_.settings.pilot / 4, 32));
     double cost_each = 0;  // of a sample of each term under each tuning
     for (const Term term : terms_) cost_each += 7 * goal_.model->cost(term);
-    if (least * cost_each > goal_.budget / 8) return size_forced();
+    const double affordable = goal_.budget / 8 / cost_each;
+    if (affordable < least) {
+      samples_ = static_cast<std::uint64_t>(std::max(affordable, 32.0));
+      return samples_ >= 128 || !goal_.reduction.automatic;
+    }
 
     const Term scout = Term::alone(terms_.back().level);
     const Statistics seen =
@@ -98,18 +102,15 @@ class Tuner {
     double job = goal_.has_error_target ? 0 : infinity;
     for (const Target& target : targets_) {
       const Moments& moments = seen.outputs[target.output].value;
+      // A heavy tail can pass for settled in so few samples, and hide a job of any size.
+      const bool tame = least >= 50 * moments.kurtosis();
       const double samples =
-          settled(moments) ? moments.variance() / square(wanted_error(target, moments.mean)) : infinity;
+          tame ? moments.variance() / square(wanted_error(target, moments.mean)) : infinity;
       job = std::max(job, samples * goal_.model->cost(terms_.front()));
     }
     job = std::min(job, goal_.budget);
     samples_ = static_cast<std::uint64_t>(std::clamp(job / (100 * cost_each), least, 8 * least));
     return job > 4 * least * cost_each || !goal_.reduction.automatic;
-  }
-
-  bool size_forced() {
-    samples_ = 32;
-    return !goal_.reduction.automatic;
   }
 
   [[nodiscard]] double in_errors(const Target& target, double work, double mean) const {

@@ -81,11 +81,20 @@ int first_level_for(double rate_times_maturity, const std::string& options) {
   return static_cast<int>(std::ceil(std::log2(std::max(rate_times_maturity, 1.0))));
 }
 
-OptionModel::OptionModel(Contract contract, bool greeks, std::vector<std::optional<double>> certain)
-    : contract_(std::move(contract)), greeks_(greeks), certain_(std::move(certain)) {}
+OptionModel::OptionModel(Contract contract, bool greeks, std::vector<std::optional<double>> certain,
+                         int first_level)
+    : contract_(std::move(contract)),
+      greeks_(greeks),
+      certain_(std::move(certain)),
+      first_level_(first_level) {}
 
 ModelTraits OptionModel::traits() const {
-  ModelTraits traits{.outputs = {}, .pace = vector_samples, .last_level = last_level, .driven = true};
+  ModelTraits traits{.outputs = {},
+                     .pace = vector_samples,
+                     .first_level = first_level_,
+                     .last_level = last_level,
+                     .driven = true};
+  traits.pace.pilot_limit >>= std::min(first_level_, 8);
   for (const std::string name : {"price", "delta", "vega"}) {
     for (const double strike : contract_.strikes) {
       traits.outputs.push_back(

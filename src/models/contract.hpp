@@ -43,7 +43,7 @@ int first_level_for(double rate_times_maturity, const std::string& options);
 class OptionModel : public Model {
  public:
   /// `certain` holds for each strike the price, where it needs no simulation. Its Greeks are then 0.
-  OptionModel(Contract contract, bool greeks, std::vector<std::optional<double>> certain);
+  OptionModel(Contract contract, bool greeks, std::vector<std::optional<double>> certain, int first_level);
 
   [[nodiscard]] ModelTraits traits() const override;
   void sample(Block& block) const final;
@@ -58,6 +58,7 @@ class OptionModel : public Model {
   Contract contract_;
   bool greeks_;
   std::vector<std::optional<double>> certain_;
+  int first_level_;
 };
 
 }  // namespace telescope

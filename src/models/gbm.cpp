@@ -46,11 +46,10 @@ class GbmModel : public OptionModel {
  public:
   GbmModel(const Contract& contract, const Gbm& gbm, std::vector<std::optional<double>> certain,
            int first_level)
-      : OptionModel(contract, gbm.greeks, std::move(certain)), gbm_(gbm), first_level_(first_level) {}
+      : OptionModel(contract, gbm.greeks, std::move(certain), first_level), gbm_(gbm) {}
 
   [[nodiscard]] ModelTraits traits() const override {
     ModelTraits traits = OptionModel::traits();
-    traits.first_level = first_level_;
     traits.controls = contract().payoff == "digital" ? 0 : 1;
     return traits;
   }
@@ -71,17 +70,16 @@ class GbmModel : public OptionModel {
   }
 
   Gbm gbm_;
-  int first_level_;
 };
 
 std::unique_ptr<Model> make_gbm(const Parameters& parameters) {
   Contract contract(parameters);
-  const Gbm gbm{parameters.number("sigma"),
-                parameters.text("scheme") == "milstein",
-                parameters.flag("greeks"),
-                parameters.number("barrier"),
-                parameters.text("direction") == "down" ? 1.0 : -1.0,
-                parameters.text("knock") == "in"};
+  Gbm gbm{parameters.number("sigma"),
+          parameters.text("scheme") == "milstein",
+          parameters.flag("greeks"),
+          parameters.number("barrier"),
+          parameters.text("direction") == "down" ? 1.0 : -1.0,
+          parameters.text("knock") == "in"};
   for (const char* name : {"barrier", "direction", "knock"}) {
     if (contract.payoff != "barrier")
       require_default(parameters, gbm_options(), name, "needs --payoff barrier");
@@ -107,8 +105,15 @@ std::unique_ptr<Model> make_gbm(const Parameters& parameters) {
   if (contract.payoff == "barrier" && gbm.knocks_in && touches(gbm, contract.s0))
     contract.payoff = "european";
   // With σ²h + |μ|h ≤ 1/4 a Milstein step keeps S positive and has much of the right tail.
-  const int first_level =
-      first_level_for(4 * (variance + std::abs(contract.carry) * contract.maturity), named);
+  const double drift = std::abs(contract.carry) * contract.maturity, deviation = std::sqrt(variance);
+  double steps = 4 * (variance + drift);
+  // Coarse paths must also end within a deviation of fine ones, or the pilot would tune to the wrong tail.
+  // 1 + μh falls short by (μT)²/2n in n steps, and a trapezoid errs by (μT)²/12n².
+  gbm.carry = contract.carry;
+  gbm.exact_growth = drift * drift / 2 > deviation / 4;
+  if (contract.payoff == "asian" && deviation > 0)
+    steps = std::max(steps, std::min(drift / std::sqrt(deviation), 4096.0));
+  const int first_level = first_level_for(steps, named);
   return std::make_unique<GbmModel>(contract, gbm, std::move(certain), first_level);
 }
 

@@ -15,11 +15,8 @@ struct Asian : Watch<Number> {
   }
 
   [[nodiscard]] const Number& underlying() const { return average; }
-  static double underlying_mean(const Contract& contract, double steps) {
-    const double growth = contract.carry * contract.maturity / steps;
-    return growth == 0
-               ? contract.s0
-               : contract.s0 * (1 + growth / 2) * std::expm1(steps * std::log1p(growth)) / (steps * growth);
+  static double underlying_mean(double growth, double steps) {
+    return growth == 0 ? 1 : (1 + growth / 2) * std::expm1(steps * std::log1p(growth)) / (steps * growth);
   }
   [[nodiscard]] Number payoff(double strike) const { return this->contract.vanilla(average, strike); }
 

@@ -7,7 +7,8 @@ namespace telescope {
 
 void sample_digital(Block& block, const Contract& contract, const Gbm& gbm) {
   Grid grid(contract.maturity, block.term());
-  const GbmStepper stepper(gbm.sigma, gbm.milstein, contract.carry, grid.h);
+  const double fine_growth = gbm.growth(grid.h), coarse_growth = gbm.growth(2 * grid.h);
+  const GbmStepper stepper(gbm.sigma, gbm.milstein, grid.h, fine_growth, coarse_growth);
   const bool smooth = gbm.milstein;
   if (smooth) --grid.steps;
   const double root_left = smooth ? grid.root_h : 0;
@@ -36,11 +37,10 @@ void sample_digital(Block& block, const Contract& contract, const Gbm& gbm) {
     };
 
     for (std::size_t k = 0; k < strikes; ++k) {
-      const auto on_fine = expect(fine, 1 + contract.carry * grid.h, contract.strikes[k]);
+      const auto on_fine = expect(fine, 1 + fine_growth, contract.strikes[k]);
       const auto on_coarse =
-          sample.coupled()
-              ? expect(coarse, fma(gbm.sigma, last_dw, 1 + 2 * contract.carry * grid.h), contract.strikes[k])
-              : on_fine;
+          sample.coupled() ? expect(coarse, fma(gbm.sigma, last_dw, 1 + coarse_growth), contract.strikes[k])
+                           : on_fine;
       sample.set(k, on_fine[0], on_coarse[0]);
       if (!gbm.greeks) continue;
       sample.set(strikes + k, on_fine[1], on_coarse[1]);

@@ -16,6 +16,11 @@ struct Gbm {
   bool milstein = true, greeks = false;
   double barrier = 0, barrier_side = 1;  // +1 where the spot starts above it
   bool knocks_in = false;
+  double carry = 0;
+  bool exact_growth = false;
+
+  /// A step's mean is S (1 + growth).
+  [[nodiscard]] double growth(double h) const { return exact_growth ? std::expm1(carry * h) : carry * h; }
 };
 
 /// One step of either scheme: S ← S (1 + μh + σ dW + c (dW² − h)), with c = σ²/2 for Milstein and 0 for
@@ -23,11 +28,11 @@ struct Gbm {
 template <class Number>
 class GbmStepper {
  public:
-  GbmStepper(const Number& sigma, bool milstein, double carry, double h)
+  GbmStepper(const Number& sigma, bool milstein, double h, double growth, double coarse_growth)
       : sigma_(sigma),
         ito_(sigma * sigma * (milstein ? 0.5 : 0)),
-        fine_(1 + (carry - ito_) * h),
-        coarse_(1 + (carry - ito_) * (2 * h)) {}
+        fine_(1 + growth - ito_ * h),
+        coarse_(1 + coarse_growth - ito_ * (2 * h)) {}
 
   [[nodiscard]] auto fine(const auto& s, const auto& dw) const {
     return s * fma(fma(ito_, dw, sigma_), dw, fine_);
@@ -58,11 +63,9 @@ struct Watch {
   /// The spot goes to `next` in time h along a Brownian bridge of volatility `vol`.
   void move(const Number& /*next*/, double /*h*/, const Number& /*vol*/, const auto& /*drawn*/) {}
 
-  /// The control variate, and its exact mean under either scheme.
+  /// The control variate, and its exact mean over S₀ under either scheme.
   [[nodiscard]] const Number& underlying() const { return spot; }
-  static double underlying_mean(const Contract& contract, double steps) {
-    return contract.s0 * std::exp(steps * std::log1p(contract.carry * contract.maturity / steps));
-  }
+  static double underlying_mean(double growth, double steps) { return std::exp(steps * std::log1p(growth)); }
   [[nodiscard]] Number payoff(double strike) const { return contract.vanilla(spot, strike); }
 
   const Contract& contract;
@@ -99,9 +102,10 @@ template <template <class> class Payoff>
 void sample_paths(Block& block, const Contract& contract, const Gbm& gbm) {
   const Grid grid(contract.maturity, block.term());
   const auto steps = static_cast<double>(grid.steps);
-  const double fine_mean = Payoff<double>::underlying_mean(contract, steps);
+  const double growth = gbm.growth(grid.h), coarse_growth = gbm.growth(2 * grid.h);
+  const double fine_mean = contract.s0 * Payoff<double>::underlying_mean(growth, steps);
   const double coarse_mean =
-      block.term().coupled() ? Payoff<double>::underlying_mean(contract, steps / 2) : 0;
+      block.term().coupled() ? contract.s0 * Payoff<double>::underlying_mean(coarse_growth, steps / 2) : 0;
 
   const auto price = [&]<class Number>(auto& sample, const Number& s0, const auto& sigma,
                                        const auto& stepper) {
@@ -125,10 +129,10 @@ void sample_paths(Block& block, const Contract& contract, const Gbm& gbm) {
     return in_lanes(block, [&]<class Real>(Sample<Real>& sample) {
       const auto sigma = Dual<Real, 2>::input(gbm.sigma, 1);
       price(sample, Dual<Real, 2>::input(contract.s0, 0), sigma,
-            GbmStepper(sigma, gbm.milstein, contract.carry, grid.h));
+            GbmStepper(sigma, gbm.milstein, grid.h, growth, coarse_growth));
     });
   }
-  const GbmStepper stepper(gbm.sigma, gbm.milstein, contract.carry, grid.h);
+  const GbmStepper stepper(gbm.sigma, gbm.milstein, grid.h, growth, coarse_growth);
   in_lanes(block,
            [&]<class Real>(Sample<Real>& sample) { price(sample, Real(contract.s0), gbm.sigma, stepper); });
 }

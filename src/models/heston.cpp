@@ -72,23 +72,25 @@ class Integrals {
   double h_, weight_, rho_per_xi_;
 };
 
+int first_level(const Contract& contract, const Heston& m) {
+  return first_level_for(
+      contract.maturity * std::max(m.kappa / 2, m.xi),
+      fmt::format("--kappa {} and --xi {} with --maturity {}", m.kappa, m.xi, contract.maturity));
+}
+
 class HestonModel : public OptionModel {
  public:
   HestonModel(const Contract& contract, const Heston& m, std::vector<std::optional<double>> certain,
               bool tame)
-      : OptionModel(contract, false, std::move(certain)),
+      : OptionModel(contract, false, std::move(certain), first_level(contract, m)),
         m_(m),
         tame_(tame),
         asian_(contract.payoff == "asian"),
-        side_(tame || contract.payoff == "digital" ? contract.sign : -1),
-        first_level_(first_level_for(
-            contract.maturity * std::max(m.kappa / 2, m.xi),
-            fmt::format("--kappa {} and --xi {} with --maturity {}", m.kappa, m.xi, contract.maturity))) {}
+        side_(tame || contract.payoff == "digital" ? contract.sign : -1) {}
 
   [[nodiscard]] ModelTraits traits() const override {
     ModelTraits traits = OptionModel::traits();
-    traits.first_level = first_level_;
-    traits.pace.pilot_limit /= 8;
+    traits.pace.pilot_limit /= 4;
     traits.weak_order = 2;
     traits.driven = asian_;
     traits.controls = tame_ ? 1 : 0;
@@ -197,7 +199,6 @@ class HestonModel : public OptionModel {
   Heston m_;
   bool tame_, asian_;
   double side_;
-  int first_level_;
 };
 
 std::unique_ptr<Model> make_heston(const Parameters& parameters) {

@@ -97,7 +97,28 @@ TEST(Estimator, RareJumpsInFineCorrectionsAreNotMissed) {
     for (std::uint64_t seed = 0; seed < 60; ++seed) {
       const Report report = run(*model, {.named_eps = {{"vega", 0.01}}, .seed = seed, .plan = plan});
       EXPECT_NEAR(report.outputs[2].estimate, 0.3110898645, 0.04) << seed;
-      EXPECT_LT(report.levels[0].level, 7) << seed;
+      EXPECT_TRUE(report.ok()) << seed;
+    }
+  }
+}
+
+TEST(Estimator, AStrikeThatNeverPaysDoesNotStopTheOthers) {
+  const Report report = run(*make(gbm_model(), "--strike 100,900"), {.eps = 0.01, .pilot_limit = 1 << 20});
+  EXPECT_TRUE(!report.ok() && warns(report, "no-variation"));
+  EXPECT_LE(report.outputs[0].rmse, 0.01);
+  EXPECT_NEAR(report.outputs[0].estimate, call_price, 0.04);
+}
+
+TEST(Estimator, AHeavyTailIsRightOrUnmet) {
+  const auto model = make(gbm_model(), "--sigma 1 --maturity 20 --rate 0");
+  const double truth = 100 * (2 * normal_cdf(std::sqrt(5)) - 1);
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    for (const Settings& settings : std::vector<Settings>{
+             {.eps = 2, .seed = seed}, {.budget = 1e7, .seed = seed}, {.budget = 3e5, .seed = seed}}) {
+      const Report report = run(*model, settings);
+      EXPECT_TRUE(report.ok() ? std::abs(report.outputs[0].estimate - truth) < 4 * report.outputs[0].rmse
+                              : settings.budget.has_value())
+          << seed;
     }
   }
 }
@@ -183,6 +204,7 @@ TEST(Estimator, RelativeAndNamedTargetsAreMet) {
     EXPECT_LE(report.outputs[k].rmse, 0.002 * report.outputs[k].estimate * (1 + 1e-9));
   EXPECT_LE(report.outputs[4].rmse, 0.05);
   EXPECT_TRUE(std::isnan(report.outputs[5].target));
+  EXPECT_EQ(run(*make(gbm_model()), {.eps = 0.01, .named_eps = {{"price", 1}}}).outputs[0].target, 0.01);
   EXPECT_TRUE(
       warns(run(*make(calibration_model()), {.rel_eps = 0.1, .pilot_limit = 1 << 18}), "estimate-near-zero"));
 }

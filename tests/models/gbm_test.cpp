@@ -98,6 +98,26 @@ TEST(Gbm, EdgeInputsGiveTheirKnownValues) {
   }
 }
 
+// With 1 + μh for the growth, coarse paths would end many deviations short of the strike.
+TEST(Gbm, LowVolatilityAgainstAHighRate) {
+  const double d2 = (std::log(100.0 / 127) + 0.24) / 0.001 - 0.0005,
+               digital = std::exp(-0.24) * normal_cdf(d2);
+  const double call = 100 * normal_cdf(d2 + 0.001) - 127 * digital;
+  const auto price = [](const std::string& options) {
+    const Report report = run(*make(gbm_model(), "--sigma 0.001 --rate 0.24 " + options), {.eps = 0.002});
+    return report.ok() ? report.outputs[0].estimate : NAN;
+  };
+  EXPECT_NEAR(price("--strike 127"), call, 0.008);
+  EXPECT_NEAR(price("--strike 127 --payoff digital"), digital, 0.008);
+  // The mean is all but normal, with the variance σ² ∫ (∫_t^T E S)² dt.
+  const double mean = 100 * std::expm1(0.24) / 0.24, growth = std::exp(0.24);
+  const double deviation =
+      0.1 / 0.24 *
+      std::sqrt(growth * growth - 2 * growth * std::expm1(0.24) / 0.24 + std::expm1(0.48) / 0.48);
+  EXPECT_NEAR(price(fmt::format("--payoff asian --strike {}", mean)), deviation * normal_pdf(0.0) / growth,
+              0.008);
+}
+
 TEST(Gbm, RefusalsNameTheOption) {
   for (const auto& [options, message] : std::vector<std::pair<std::string, std::string>>{
            {"--sigma 20", "--sigma 20 with --maturity 1"},
