@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from conftest import ROOT
 
+import telescope
+
 coverage = runpy.run_path(str(ROOT / "tools/studies/coverage.py"))
-complexity = runpy.run_path(str(ROOT / "tools/studies/complexity.py"))
 SEEDS = 60
 
 
@@ -27,6 +28,11 @@ def test_the_error_bar_holds(plan):
     ("method", "scheme", "low", "high"),
     [("mc", "euler", 2.7, 3.3), ("mlmc", "euler", 2.1, 2.5), ("mlmc", "milstein", 1.9, 2.05)],
 )
-def test_cost_grows_as_theory_says(method, scheme, low, high):
-    loose, tight = (complexity["mean_cost"](method, scheme, eps, seeds=3) for eps in (0.016, 0.004))
+def test_planned_cost_grows_as_theory_says(method, scheme, low, high):
+    """Below ε = 0.004, where Euler's bias has settled to first order."""
+    options = {"method": method, "scheme": scheme, "variance_reduction": "none"}
+    loose, tight = (
+        np.median([telescope.plan("gbm", eps=eps, seed=seed, **options).cost for seed in range(5)])
+        for eps in (0.004, 0.001)
+    )
     assert low < np.log(tight / loose) / np.log(4) < high

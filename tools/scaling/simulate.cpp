@@ -2,7 +2,7 @@
 // worker sleeps for a unit's time and replies with sums drawn from the calibration model's law. Rank 0 does
 // not sample, and counts as a worker all the same.
 //
-//   smpirun ... simulate SECONDS_A_SAMPLE JITTER JOB_SECONDS SEED       prints one line of JSON
+//   smpirun ... simulate SECONDS_A_SAMPLE GROWTH JITTER JOB_SECONDS SEED    prints one line of JSON
 #include <fmt/format.h>
 #include <mpi.h>
 #include <simgrid/actor.h>
@@ -25,14 +25,16 @@ namespace {
 constexpr int finest = 4;
 constexpr double message_seconds = 1e-5;
 
-/// Level l has variance 4^−l, and a sample takes `first_seconds`·2^l times a log-normal factor of mean 1.
+/// Level l has variance 4^−l, and a sample takes `first_seconds`·growth^l times a log-normal factor of
+/// mean 1.
 class Workload : public Model {
  public:
-  Workload(double mean_seconds, double jitter, std::uint64_t seed) : seed_(seed), jitter_(jitter) {
+  Workload(double mean_seconds, double growth, double jitter, std::uint64_t seed)
+      : seed_(seed), growth_(growth), jitter_(jitter) {
     double samples = 0;
     for (int level = 0; level <= finest; ++level) {
-      samples += std::exp2(-1.5 * level);
-      weight_ += std::exp2(-0.5 * level);
+      samples += std::pow(2 * std::sqrt(growth), -level);
+      weight_ += std::pow(std::sqrt(growth) / 2, level);
     }
     first_seconds_ = mean_seconds * samples / weight_;
   }
@@ -43,6 +45,7 @@ class Workload : public Model {
             .top_is_exact = true};
   }
   void sample(Block& /*block*/) const override {}
+  [[nodiscard]] double cost(Term term) const override { return std::pow(growth_, term.level); }
 
   /// The target whose optimal plan takes this many core-seconds.
   [[nodiscard]] double eps_for(double core_seconds) const {
@@ -50,11 +53,11 @@ class Workload : public Model {
   }
 
   [[nodiscard]] double seconds(int level, std::uint64_t first, std::uint64_t count) const {
-    if (jitter_ == 0) return std::ldexp(first_seconds_, level) * static_cast<double>(count);
+    if (jitter_ == 0) return first_seconds_ * cost(Term::alone(level)) * static_cast<double>(count);
     double factors = 0;
     for (std::uint64_t i = first; i < first + count; ++i)
       factors += std::exp(jitter_ * normal(level, i, 0) - jitter_ * jitter_ / 2);
-    return std::ldexp(first_seconds_, level) * factors;
+    return first_seconds_ * cost(Term::alone(level)) * factors;
   }
 
   [[nodiscard]] Reply answer(const Unit& unit) const {
@@ -89,21 +92,17 @@ class Workload : public Model {
   }
 
   std::uint64_t seed_;
-  double jitter_, weight_ = 0, first_seconds_ = 0;
+  double growth_, jitter_, weight_ = 0, first_seconds_ = 0;
 };
 
 void send_to(int rank, const std::string& bytes) {
   MPI_Send(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, rank, 0, MPI_COMM_WORLD);
 }
 
-// SMPI's probes distort its clock, so this blocks on a buffer that any message fits.
-std::pair<int, std::string> receive_into(std::string& buffer) {
-  MPI_Status status;
-  MPI_Recv(buffer.data(), static_cast<int>(buffer.size()), MPI_BYTE, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD,
-           &status);
+std::string received(const std::string& buffer, const MPI_Status& status) {
   int count = 0;
   MPI_Get_count(&status, MPI_BYTE, &count);
-  return {status.MPI_SOURCE, buffer.substr(0, count)};
+  return buffer.substr(0, count);
 }
 
 class SimulatedLink : public Link {
@@ -114,10 +113,12 @@ class SimulatedLink : public Link {
     units_out += static_cast<int>(units.size());
   }
   std::vector<Delivery> receive() override {
-    const auto [rank, bytes] = receive_into(buffer_);
+    MPI_Status status;  // SMPI's probes distort its clock, so this blocks
+    MPI_Recv(buffer_.data(), static_cast<int>(buffer_.size()), MPI_BYTE, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD,
+             &status);
     ++messages_;
     --units_out;
-    return {{rank, decode_replies(bytes)}};
+    return {{status.MPI_SOURCE, decode_replies(received(buffer_, status))}};
   }
   [[nodiscard]] double now() const override { return MPI_Wtime(); }
   [[nodiscard]] double seconds_idle() const override { return now() - messages_ * message_seconds; }
@@ -163,11 +164,19 @@ void lead(const Workload& workload, int ranks, double job_seconds) {
   for (int rank = 1; rank < ranks; ++rank) send_to(rank, "");
 }
 
+// A receive is always posted, as SimGrid slows with each message that waits for one.
 void work(const Workload& workload) {
   std::string buffer(1024, '\0');
-  for (;;) {
-    const std::vector<Unit> units = decode_units(receive_into(buffer).second);
+  MPI_Request request = MPI_REQUEST_NULL;
+  const auto listen = [&] {
+    MPI_Irecv(buffer.data(), static_cast<int>(buffer.size()), MPI_BYTE, 0, 0, MPI_COMM_WORLD, &request);
+  };
+  for (listen();;) {
+    MPI_Status status;
+    MPI_Wait(&request, &status);
+    const std::vector<Unit> units = decode_units(received(buffer, status));
     if (units.empty()) return;
+    listen();
     for (const Unit& unit : units) {
       const Reply reply = workload.answer(unit);
       sg_actor_sleep_for(reply.seconds);
@@ -180,14 +189,15 @@ void work(const Workload& workload) {
 }  // namespace telescope
 
 int main(int argc, char** argv) {
-  if (argc != 5) return 2;
+  if (argc != 6) return 2;
   MPI_Init(&argc, &argv);
   int rank = 0;
   int ranks = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  const telescope::Workload workload(std::stod(argv[1]), std::stod(argv[2]), std::stoull(argv[4]));
-  rank == 0 ? telescope::lead(workload, ranks, std::stod(argv[3])) : telescope::work(workload);
+  const telescope::Workload workload(std::stod(argv[1]), std::stod(argv[2]), std::stod(argv[3]),
+                                     std::stoull(argv[5]));
+  rank == 0 ? telescope::lead(workload, ranks, std::stod(argv[4])) : telescope::work(workload);
   MPI_Finalize();
   return 0;
 }

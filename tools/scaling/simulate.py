@@ -12,7 +12,12 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-WORKLOADS = {"1 µs": (1e-6, 0), "0.1 s, uneven": (0.1, 1)}
+# The mean seconds of a sample, their growth a level, and the log deviation of their random factor.
+WORKLOADS = {
+    "1 µs": (1e-6, 2, 0),
+    "0.1 s, uneven": (0.1, 1, 1),
+    "0.1 s, uneven, doubling by level": (0.1, 2, 1),
+}
 
 PLATFORM = """<?xml version='1.0'?>
 <!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
@@ -25,15 +30,14 @@ SETTINGS = [
     "smpi/privatization:no",
     "smpi/or:0:1e-5:0",  # 10 µs to receive a message
     "smpi/os:0:1e-5:0",  # and to send one
+    "smpi/send-is-detached-thresh:0",  # the workers' receives are posted; this is only quicker to simulate
     "smpi/wtime:0",
     "contexts/stack-size:256",
     "contexts/guard-size:0",
 ]
 
 
-def simulate(
-    build: Path, ranks: int, sample_seconds: float, jitter: float, job_seconds: float, seed: int
-) -> Any:
+def simulate(build: Path, ranks: int, workload: tuple[float, ...], job_seconds: float, seed: int) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "platform.xml").write_text(PLATFORM.format(last=ranks - 1))
         Path(folder, "hosts").write_text("".join(f"n{rank}\n" for rank in range(ranks)))
@@ -41,7 +45,7 @@ def simulate(
         command += [*(f"--cfg={setting}" for setting in SETTINGS), "--log=root.thres:error"]
         command += [
             str(build.resolve() / "tools/scaling/libsimulate.so"),
-            *map(str, (sample_seconds, jitter, job_seconds, seed)),
+            *map(str, (*workload, job_seconds, seed)),
         ]
         return json.loads(
             subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
@@ -53,17 +57,14 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--ranks", type=int, nargs="+", default=[1024, 4096, 16384])
     parser.add_argument("--seconds", type=float, default=60, help="the job's ideal length")
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     print("| mean sample | ranks | efficiency | its worst seed | rank 0's load | static split |")
     print("|---" * 6 + "|")
-    for name, (sample_seconds, jitter) in WORKLOADS.items():
+    for name, workload in WORKLOADS.items():
         for ranks in arguments.ranks:
             seeds = range(1, arguments.seeds + 1)
-            runs = [
-                simulate(arguments.build, ranks, sample_seconds, jitter, arguments.seconds, seed)
-                for seed in seeds
-            ]
+            runs = [simulate(arguments.build, ranks, workload, arguments.seconds, seed) for seed in seeds]
             ours, load, static = (
                 [run[key] for run in runs] for key in ("efficiency", "scheduler_load", "static_efficiency")
             )

@@ -12,10 +12,11 @@ import telescope
 # Each with its tightest ε.
 METHODS = {
     "plain Monte Carlo, Euler": ("mc", "euler", 0.001),
-    "multilevel, Euler": ("mlmc", "euler", 0.0002),
-    "multilevel, Milstein": ("mlmc", "milstein", 0.0002),
+    "multilevel, Euler": ("mlmc", "euler", 0.00025),
+    "multilevel, Milstein": ("mlmc", "milstein", 0.00025),
 }
-TARGETS = np.array([0.02, 0.01, 0.005, 0.002, 0.001, 0.0005, 0.0002])
+# On the coarse levels of looser targets, Euler's bias falls faster than its order.
+TARGETS = 0.008 / 2 ** np.arange(6)
 
 
 def mean_cost(method: str, scheme: str, eps: float, seeds: int) -> float:
@@ -26,7 +27,7 @@ def mean_cost(method: str, scheme: str, eps: float, seeds: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("docs/complexity.png"))
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=1)
     arguments = parser.parse_args()
 
     figure = Figure(figsize=(10, 4), layout="constrained")
