@@ -16,6 +16,12 @@ namespace {
 // Blocks large enough to hide the interpreter, and a pilot small enough for a model that turns out slow.
 constexpr Pace numpy_samples{1 << 14, 32, 1 << 22};
 
+// Making a thread's Python state afresh for each block would cost a quarter of a quick model's time.
+struct KeptThreadState {
+  py::gil_scoped_acquire made;
+  py::gil_scoped_release set_aside;
+};
+
 std::string with_traceback(const py::object& exception) {
   const py::object lines = py::module_::import("traceback").attr("format_exception")(exception);
   return py::str("\n{}")
@@ -93,6 +99,7 @@ void PythonModel::store(const py::handle& values, Block& block, bool fine) const
 }
 
 void PythonModel::sample(Block& block) const {
+  thread_local const KeptThreadState state;
   const py::gil_scoped_acquire gil;
   if (interrupted_) throw SampleError(block.first(), "interrupted");
   const py::object random = py::cast(PythonRandom(block));
