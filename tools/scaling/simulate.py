@@ -59,8 +59,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=60, help="the job's ideal length")
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
-    print("| mean sample | ranks | efficiency | its worst seed | rank 0's load | static split |")
-    print("|---" * 6 + "|")
+    print("| mean sample | ranks | seeds | efficiency | its worst seed | rank 0's load | static split |")
+    print("|---" * 7 + "|")
     for name, workload in WORKLOADS.items():
         for ranks in arguments.ranks:
             seeds = range(1, arguments.seeds + 1)
@@ -69,7 +69,7 @@ def main() -> None:
                 [run[key] for run in runs] for key in ("efficiency", "scheduler_load", "static_efficiency")
             )
             shares = " | ".join(f"{share:.1%}" for share in (mean(ours), min(ours), mean(load), mean(static)))
-            print(f"| {name} | {ranks:,} | {shares} |", flush=True)
+            print(f"| {name} | {ranks:,} | {len(runs)} | {shares} |", flush=True)
 
 
 if __name__ == "__main__":
