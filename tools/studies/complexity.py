@@ -48,6 +48,9 @@ def main() -> None:
     right.set(
         xlabel="ε", ylabel="ε × √cost", title="A slope here is ε⁻² log²ε; a flat line is ε⁻²", ylim=(0, None)
     )
+    for axes in (left, right):
+        axes.set_xticks(TARGETS, [f"{eps:g}" for eps in TARGETS])
+        axes.set_xticks([], minor=True)
     figure.savefig(arguments.out, dpi=100)
 
 
