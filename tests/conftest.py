@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -11,6 +12,8 @@ BUILD = Path(os.environ.get("TELESCOPE_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "telescope"
 FAULTY = BUILD / "tests/faulty_models"
 
+# A shell starts a background job with INT ignored, and the processes that we interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ.update(
     OMPI_ALLOW_RUN_AS_ROOT="1",
     OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
