@@ -39,7 +39,7 @@ std::string with_absolute_program(const std::string& command) {
         (name.find('/') != std::string::npos && access(name.c_str(), X_OK) == 0) ||
         std::ranges::any_of(scripts, [&](const char* ending) { return name.ends_with(ending); });
     if (is_program && name[0] != '/' && fs::is_regular_file(name)) {
-      result += command.substr(at, start - at) + here + word;
+      result.append(command, at, start - at).append(here).append(word);
     } else if (shell_quoted(word) == word) {
       result += command.substr(at, end - at);
     } else {

@@ -118,7 +118,8 @@ TEST(ResultFile, AnyDamageIsRefusedOrHarmless) {
   for (int trial = 0; trial < 300; ++trial) {
     std::string damaged = bytes;
     const std::size_t at = trial < 30 ? bytes.size() - 1 - trial : random() % bytes.size();
-    trial % 3 == 0 ? damaged.resize(at) : void(damaged[at] ^= static_cast<char>(1 << random() % 8));
+    damaged[at] = static_cast<char>(damaged[at] ^ 1 << random() % 8);
+    if (trial % 3 == 0) damaged.resize(at);
     std::ofstream(path, std::ios::binary) << damaged;
     try {
       ASSERT_EQ(to_json(load_result(path).report), whole) << at;
