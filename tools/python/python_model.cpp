@@ -14,7 +14,7 @@ namespace telescope {
 namespace {
 
 // Blocks large enough to hide the interpreter, and a pilot small enough for a model that turns out slow.
-constexpr Pace numpy_samples{1 << 14, 32, 1 << 22};
+constexpr Pace numpy_samples{1 << 15, 32, 1 << 22};
 
 // Making a thread's Python state afresh for each block would cost a quarter of a quick model's time.
 struct KeptThreadState {
