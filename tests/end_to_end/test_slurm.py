@@ -91,3 +91,16 @@ def test_scaling_study(slurm, kind):
 def test_separate_rank_zeros_are_caught(slurm):
     assert "srun --mpi=pmix" in slurm("srun", f"--mpi=none -n 3 {PROGRAM} run {JOB}", exits=2).stderr
     assert os.listdir() == []
+
+
+def test_stopping_survives_a_pid_file_that_vanishes():
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        pid_file, grep = Path(folder, "slurmd.pid"), Path(folder, "grep")
+        grep.write_text(
+            f'#!/bin/sh\n{shutil.which("grep")} "$@" && rm -f {pid_file}\n'
+        )  # at the worst moment
+        grep.chmod(0o755)
+        with subprocess.Popen(["cat", "-", grep], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as daemon:
+            pid_file.write_text(f"{daemon.pid}\n")
+            path = {"PATH": f"{folder}:{os.environ['PATH']}"}
+            cli("stop", folder, program=ROOT / "tests/local-slurm", env=os.environ | path)
