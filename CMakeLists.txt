@@ -46,7 +46,7 @@ target_link_libraries(telescope PUBLIC hwy::hwy
 file(GLOB model_sources CONFIGURE_DEPENDS src/models/*.cpp)
 telescope_add_model(telescope_models STATIC ${model_sources})
 target_include_directories(telescope_models PUBLIC src)
-target_link_libraries(telescope_models PUBLIC fmt::fmt PRIVATE Boost::headers ${CMAKE_DL_LIBS})
+target_link_libraries(telescope_models PUBLIC fmt::fmt PRIVATE Boost::headers Eigen3::Eigen ${CMAKE_DL_LIBS})
 
 add_executable(telescope_program src/cli/main.cpp)
 target_link_libraries(telescope_program PRIVATE telescope_models)

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -61,7 +62,12 @@ class Block {
   std::span<double> driver_variance() { return row(value_rows() + 2); }
 
   /// For a model that wraps another: the same samples in a block of another shape, kept between calls.
-  Block& inner(Shape shape);
+  Block& inner(Shape shape) { return inner(shape, term_); }
+  /// Likewise for another term, on the same streams.
+  Block& inner(Shape shape, Term term);
+
+  /// Plain sums that are added up beside the moments.
+  std::vector<double>& sums() { return sums_; }
 
  private:
   struct alignas(64) Pack {
@@ -90,7 +96,8 @@ class Block {
   std::uint64_t first_ = 0;
   std::size_t size_ = 0;
   double cost_ = 0;
-  std::unique_ptr<Block> inner_;
+  std::vector<double> sums_;
+  std::map<Term, std::unique_ptr<Block>> inner_;
 };
 
 }  // namespace telescope

@@ -38,7 +38,22 @@ struct ModelTraits {
   bool driven = false;        ///< samples use `walk` or `driver`, so the engine may shift and control them
   std::size_t controls = 0;   ///< values of mean zero that each sample gives to `set_control`
   bool thread_safe = true;    ///< false keeps each rank to one sampling thread
+  /// It couples a level to any coarser one itself. Otherwise such a pair is two levels alone on one stream.
+  bool any_pair = false;
 };
+
+/// What imperfect training adds to an output's error. No finer level removes it.
+struct TrainingError {
+  double bias = 0, std_error = 0;
+  std::string cause{};  ///< for the message where it puts the target out of reach
+};
+
+/// At this time the holder stops where the variable lies between the two edges. An absent edge is NaN.
+struct BoundaryPoint {
+  double time = 0, low = 0, high = 0;
+};
+
+class Learner;
 
 /// A ladder of approximations P_0, P_1, … of a random quantity. The one rule: the coarse value on level l has
 /// exactly the law, or at least the mean, of the fine value on level l − 1.
@@ -66,6 +81,16 @@ class Model {
   [[nodiscard]] virtual std::optional<double> bias_bound(int /*level*/, std::size_t /*output*/) const {
     return std::nullopt;
   }
+
+  // The rest is for models that train first: see training.hpp.
+
+  [[nodiscard]] virtual const Learner* learner() const { return nullptr; }
+  /// Without an estimate, what to plan for.
+  [[nodiscard]] virtual TrainingError training_error(std::size_t /*output*/,
+                                                     std::optional<double> /*estimate*/) const {
+    return {};
+  }
+  [[nodiscard]] virtual std::vector<BoundaryPoint> boundary() const { return {}; }
 };
 
 }  // namespace telescope

@@ -44,6 +44,11 @@ struct Reduction {
   std::vector<double> coefficients;
 };
 
+struct DroppedLevel {
+  int level = 0;
+  std::string reason;
+};
+
 struct Warning {
   std::string code, message;
 };
@@ -74,9 +79,11 @@ struct Report {
   std::vector<OutputResult> outputs;
   std::string interval_kind;
   std::vector<LevelResult> levels;
+  std::vector<DroppedLevel> dropped_levels;
+  std::vector<BoundaryPoint> boundary;
   Rates rates;
   Reduction variance_reduction;
-  double cost = 0, pilot_cost = 0, single_level_cost = 0, saving = 0;
+  double cost = 0, pilot_cost = 0, training_cost = 0, single_level_cost = 0, saving = 0;
   std::vector<Warning> warnings;
   std::vector<Stage> history;
   int workers = 0;

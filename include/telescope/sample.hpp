@@ -71,24 +71,16 @@ class Sample {
  private:
   static constexpr bool scalar = std::is_same_v<Real, double>;
 
-  static Real load(const double* from) {
-    if constexpr (scalar) {
-      return *from;
-    } else {
-      return Real::load(from);
-    }
-  }
-
   Real draw(Variate variate) {
     Stream& stream = block_.stream(variate);
     if (!std::exchange(started_[static_cast<std::size_t>(variate)], true)) stream.start(index_ / pack_size);
-    return load(stream.next() + (scalar ? index_ % pack_size : 0));
+    return load_pack<Real>(stream.next() + (scalar ? index_ % pack_size : 0));
   }
 
   [[nodiscard]] double* place(std::span<double> row) const {
     return row.data() + static_cast<std::ptrdiff_t>(index_ - block_.first());
   }
-  [[nodiscard]] Real read(std::span<double> row) const { return load(place(row)); }
+  [[nodiscard]] Real read(std::span<double> row) const { return load_pack<Real>(place(row)); }
 
   void write(const Real& value, std::span<double> row) const {
     if constexpr (scalar) {

@@ -52,6 +52,7 @@ struct Settings {
   std::optional<int> coarsest{};
   std::optional<int> finest{};
   std::optional<int> max_level{};
+  bool keep_levels = false;
   CostKind cost = CostKind::declared;
   std::optional<double> safety{};
   double confidence = 0.95;

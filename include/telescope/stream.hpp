@@ -11,7 +11,7 @@ namespace telescope {
 inline constexpr std::size_t pack_size = 32;
 
 /// What samples are for. Each purpose has streams of its own. Stored results depend on the numbers.
-enum class Purpose : std::uint32_t { production = 0, pilot = 1, training = 2 };
+enum class Purpose : std::uint32_t { production = 0, pilot = 1, training = 2, study = 3 };
 
 enum class Variate : std::uint32_t {
   normal = 0,       ///< standard normal, accurate to 1e-9, within ±6.7637

@@ -8,7 +8,6 @@
 #include "cli/help.hpp"
 #include "cli/table.hpp"
 #include "engine/witness.hpp"
-#include "estimator/tuner.hpp"
 #include "schedule/unit.hpp"
 #include "store/document.hpp"
 
@@ -20,6 +19,14 @@ bool helped(const Invocation& invocation, const char* command, const std::vector
     invocation.print(
         fmt::format("Usage: {} {} FILE [options]\n\n{}", invocation.program, command, option_list(options)));
   return invocation.wants_help();
+}
+
+/// The term that a run has on a level, or would have.
+Term term_on(int level, const ModelTraits& traits, const Bookmark& at) {
+  for (const Term step : at.levels.terms()) {
+    if (const Term term = on_chain(step, at.chain); term.level == level) return term;
+  }
+  return level == traits.first_level ? Term::alone(level) : Term::correction(level);
 }
 
 }  // namespace
@@ -40,20 +47,23 @@ ExitCode replay_command(Invocation& invocation) {
       {"pilot", false, "take it from the pilot's streams"},
       json_option};
   if (helped(invocation, "replay", options) || !invocation.leads()) return success;
-  const auto [report, checkpoint] = load_result(invocation.take_word("a result file"));
+  const Record record = load_result(invocation.take_word("a result file"));
+  const auto& [report, checkpoint] = record;
   const auto [untuned, parameters, given] =
       rebuild_model(invocation.models, report, invocation.words, options);
   require_same_outputs(*untuned, report);
-  const TunedModel model(*untuned, to_tuning(report.variance_reduction));
+  if (untuned->learner() != nullptr && !checkpoint.bookmark.lesson)
+    throw InputError("this run ended in its training, so it has no samples to replay");
+  const TunedModel model(*untuned, stored_tuning(record));
   const ModelTraits traits = model.traits();
 
   require_in_range("level", static_cast<double>(given.get<std::uint64_t>("level")),
                    {static_cast<double>(traits.first_level), static_cast<double>(traits.last_level)});
   const auto level = static_cast<int>(given.get<std::uint64_t>("level"));
   const auto index = given.get<std::uint64_t>("sample");
-  const bool alone = level == traits.first_level || level == checkpoint.bookmark.levels.base;
   const Series series{given.flag("pilot") ? Purpose::pilot : Purpose::production,
-                      alone ? Term::alone(level) : Term::correction(level)};
+                      term_on(level, traits, checkpoint.bookmark)};
+  const bool alone = !series.term.coupled();
 
   Document outputs = Document::array();
   Rows rows{{"output", "fine", "coarse"}};

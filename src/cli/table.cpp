@@ -77,7 +77,11 @@ std::string reduction_line(const Reduction& reduction) {
 }
 
 std::string cost_lines(const Report& report) {
-  std::string text = fmt::format("Cost {}", brief(report.cost, 4));
+  std::string text;
+  for (const auto& [level, reason] : report.dropped_levels)
+    text += fmt::format("Level {} was dropped: {}.\n", level, reason);
+  if (report.training_cost > 0) text += fmt::format("Training cost {}.\n", brief(report.training_cost, 4));
+  text += fmt::format("Cost {}", brief(report.cost, 4));
   if (report.command == "plan")
     text += fmt::format(", about {} of one core", format_duration(report.core_seconds));
   if (report.options.method == Method::mc) return text + ".\n";

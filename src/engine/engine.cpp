@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "engine/witness.hpp"
+#include "estimator/training.hpp"
 #include "random/targets.hpp"
 
 namespace telescope {
@@ -51,6 +52,12 @@ void Engine::restore(const Record& record, bool retargeted,
   for (std::size_t left = witnesses.size(); left > 0;) {
     for (const Reply& reply : crew_->collect(Seconds(0.01))) require_same_samples(record, reply), --left;
     if (left > 0) observe({.seconds = clock.seconds()});
+  }
+
+  const std::shared_ptr<const Lesson>& lesson = record.checkpoint.bookmark.lesson;
+  if (retargeted && lesson && !record.report.outputs.empty() &&
+      needs_retraining(*goal_, lesson->applied_to(*goal_->model), record.report.outputs[0].estimate)) {
+    return;  // samples under the old training cannot be mixed with those under the new
   }
 
   restored_ = record;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "estimator/tuner.hpp"
 #include "schedule/unit.hpp"
 #include "telescope/error.hpp"
 
@@ -41,8 +40,8 @@ void require_same_outputs(const Model& model, const Report& report) {
 
 std::vector<Unit> witness_units(const Model& model, const Record& record) {
   require_same_outputs(model, record.report);
-  const TunedModel tuned(model, to_tuning(record.report.variance_reduction));
-  const ModelTraits traits = model.traits();
+  const TunedModel tuned(model, stored_tuning(record));
+  const ModelTraits traits = tuned.traits();
   std::vector<Unit> units;
   std::uint64_t index = 0;
   for (const SavedSeries& saved : record.checkpoint.series) {

@@ -31,8 +31,9 @@ class Subject {
           fmt::format("the coarse mean on level {} is {:.6g} and the fine mean on level {} is {:.6g}, {:.1f} "
                       "standard errors apart, so the levels {} not telescope. Give the coarse value exactly "
                       "the law of the fine value one level down",
-                      level, evidence_.fullest(Term::correction(level), output_).coarse.mean, level - 1,
-                      evidence_.fine(level - 1, output_).mean, size, certain ? "do" : "may"));
+                      goal_.actual(level), evidence_.fullest(Term::correction(level), output_).coarse.mean,
+                      goal_.actual(level - 1), evidence_.fine(level - 1, output_).mean, size,
+                      certain ? "do" : "may"));
     }
   }
 
@@ -144,7 +145,7 @@ class Subject {
     for (const Term term : levels_.terms()) {
       const auto count = static_cast<double>(moments(term).count);
       const double skew = std::pow(moments(term).skewness(), 2) * std::pow(variance_share(term), 3);
-      if (matters(term) && count < std::max(30.0, 25 * skew)) levels.push_back(term.level);
+      if (matters(term) && count < std::max(30.0, 25 * skew)) levels.push_back(goal_.actual(term.level));
     }
     if (levels.empty()) return;
     add(found, "few-samples",
@@ -155,9 +156,7 @@ class Subject {
 
  private:
   [[nodiscard]] const Moments& moments(Term term) const { return evidence_.latest(term, output_).value; }
-  [[nodiscard]] bool declared(Term term) const {
-    return goal_.model->known_variance(term, output_).has_value();
-  }
+  [[nodiscard]] bool declared(Term term) const { return goal_.known_variance(term, output_).has_value(); }
 
   [[nodiscard]] double variance_share(Term term) const {
     return evidence_.variance(term, output_) / static_cast<double>(moments(term).count) /
@@ -181,7 +180,7 @@ class Subject {
   [[nodiscard]] std::string levels_where(const Test& test) const {
     std::vector<int> levels;
     for (const Term term : levels_.terms()) {
-      if (!declared(term) && test(term)) levels.push_back(term.level);
+      if (!declared(term) && test(term)) levels.push_back(goal_.actual(term.level));
     }
     return name_levels(levels);
   }
@@ -245,7 +244,7 @@ std::vector<Warning> cautions(const Goal& goal, const Evidence& evidence, Levels
   return found;
 }
 
-std::vector<Warning> cost_findings(const Evidence& evidence, Levels levels) {
+std::vector<Warning> cost_findings(const Goal& goal, const Evidence& evidence, Levels levels) {
   // Shorter timings are mostly overhead.
   std::vector<Term> timed = levels.terms();
   std::erase_if(timed, [&](Term term) {
@@ -259,7 +258,7 @@ std::vector<Warning> cost_findings(const Evidence& evidence, Levels levels) {
            fmt::format(
                "a unit of declared cost takes {:.0f} times as long on level {} as on level {}, which wastes "
                "time but not accuracy. Correct the declared costs, or use --cost measured.",
-               pace(dear) / pace(cheap), dear.level, cheap.level)}};
+               pace(dear) / pace(cheap), goal.actual(dear.level), goal.actual(cheap.level))}};
 }
 
 }  // namespace telescope

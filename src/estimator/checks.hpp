@@ -22,6 +22,6 @@ std::vector<Warning> fatal_findings(const Goal& goal, const Evidence& evidence, 
 std::vector<Warning> cautions(const Goal& goal, const Evidence& evidence, Levels levels);
 
 /// Where seconds and declared costs disagree enough to spoil a plan. It depends on timing.
-std::vector<Warning> cost_findings(const Evidence& evidence, Levels levels);
+std::vector<Warning> cost_findings(const Goal& goal, const Evidence& evidence, Levels levels);
 
 }  // namespace telescope

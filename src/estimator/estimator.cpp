@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "estimator/checks.hpp"
+#include "estimator/selection.hpp"
 #include "estimator/summary.hpp"
+#include "estimator/training.hpp"
 #include "estimator/trust.hpp"
 #include "estimator/tuner.hpp"
 #include "telescope/error.hpp"
@@ -20,12 +22,7 @@ constexpr double pilot_share = 0.05;
 }  // namespace
 
 Estimator::Estimator(const Goal& goal, Command command, Sampler& sampler)
-    : goal_(goal), model_(*goal.model), command_(command), sampler_(sampler), evidence_(goal_, sampler) {
-  const int above_first = command == Command::diagnose ? 5 : 2;
-  at_.levels = {goal_.first,
-                goal_.finest_is_fixed ? goal_.last : std::min(goal_.first + above_first, goal_.last)};
-  at_.pilot_level_cost = goal_.pilot_cost;
-}
+    : goal_(goal), model_(*goal.model), command_(command), sampler_(sampler), evidence_(goal_, sampler) {}
 
 void Estimator::restore(const Bookmark& bookmark, std::vector<Request> asked, const Report& earlier,
                         bool retargeted) {
@@ -34,18 +31,21 @@ void Estimator::restore(const Bookmark& bookmark, std::vector<Request> asked, co
   asked_before_ = std::move(asked);
   earlier_ = earlier;
   reduction_ = earlier.variance_reduction;
+  training_cost_ = earlier.training_cost;
+  dropped_ = earlier.dropped_levels;
+  std::erase_if(dropped_, [&](const DroppedLevel& dropped) {
+    return at_.chain.empty() || std::ranges::binary_search(at_.chain, dropped.level);
+  });
   history_ = earlier.history;
   retargeted_ = retargeted;
 }
 
 Report Estimator::finish() {
   if (at_.phase == Phase::tuning) {
-    check_budget();
-    reduction_ = choose_reduction(goal_, sampler_);
-    apply_reduction();
-    check_budget();
-    at_.phase = needs_pilot() ? Phase::pilot : Phase::adaptive;
+    start();
   } else {
+    if (at_.lesson) use_model(at_.lesson->applied_to(model_));
+    if (!at_.chain.empty()) goal_.keep_only(at_.chain);
     apply_reduction();
     resume_round();
   }
@@ -69,36 +69,82 @@ Report Estimator::finish() {
 Report Estimator::so_far() const {
   Report report = reportable_ ? summarise_run(goal_, evidence_, *reportable_) : earlier_;
   report.warnings.clear();
+  if (!reportable_) report.dropped_levels.clear();
   return complete(report);
 }
 
 Report Estimator::complete(Report report) const {
   report.variance_reduction = reduction_;
+  report.training_cost = training_cost_;
   report.history = history_;
+  report.dropped_levels.insert(report.dropped_levels.end(), dropped_.begin(), dropped_.end());
+  std::ranges::sort(report.dropped_levels, {}, &DroppedLevel::level);
   return report;
 }
 
 // Without corrections in the sum itself, only a pilot can show the bias.
 bool Estimator::needs_pilot() const {
   const Settings& settings = goal_.settings;
-  return command_ == Command::plan || settings.plan == PlanKind::frozen || settings.method == Method::mc ||
-         settings.coarsest > goal_.first;
+  return command_ == Command::plan || settings.plan == PlanKind::frozen ||
+         (settings.method == Method::mc && !goal_.may_drop_levels()) || settings.coarsest > goal_.first;
 }
 
 void Estimator::check_budget() const {
   double least = evidence_.cost_spent();
   for (const Term term : at_.levels.terms()) {
-    least +=
-        (needs_pilot() ? 2 : 1) * static_cast<double>(goal_.first_samples(term)) * goal_.model->cost(term);
+    least += (needs_pilot() ? 2 : 1) * static_cast<double>(goal_.first_samples(term)) * goal_.cost(term);
   }
   if (least <= goal_.budget) return;
   throw InputError(fmt::format(
       "--budget {}: the first samples alone cost {}; raise it, or lower --min-samples", goal_.budget, least));
 }
 
+/// All that comes before the first samples.
+void Estimator::start() {
+  if (model_.learner() != nullptr) {
+    auto [knowledge, cost] = train(goal_, sampler_);
+    training_cost_ = cost;
+    at_.lesson = std::make_shared<Lesson>(std::move(knowledge));
+    use_model(at_.lesson->applied_to(model_));
+  }
+  const int above_first = command_ == Command::diagnose ? 5 : 2;
+  at_.levels = {goal_.first,
+                goal_.finest_is_fixed ? goal_.last : std::min(goal_.first + above_first, goal_.last)};
+  at_.pilot_level_cost = goal_.pilot_cost;
+  if (goal_.settings.method == Method::mc && goal_.may_drop_levels()) {
+    at_.chain = {goal_.last};
+    at_.levels.base = goal_.last;
+  }
+  check_budget();
+  reduction_ = choose_reduction(goal_, sampler_, at_.lesson);
+  if (!at_.chain.empty()) follow_chain();
+  apply_reduction();
+  check_budget();
+  at_.phase = needs_pilot() ? Phase::pilot : Phase::adaptive;
+}
+
+void Estimator::use_model(const Model& model) { goal_ = Goal(model, Settings(goal_.settings), command_); }
+
 void Estimator::apply_reduction() {
-  goal_.model = &tuned_.emplace(model_, to_tuning(reduction_));
-  evidence_.begin(tuned_->tuning(), reduction_.cost);
+  goal_.model = &tuned_.emplace(model_, to_tuning(reduction_, at_.lesson));
+  evidence_.begin(tuned_->tuning(), training_cost_, reduction_.cost);
+}
+
+/// Returns true where it has dropped a level.
+bool Estimator::choose_chain(double job) {
+  if (!at_.chain.empty() || !goal_.may_drop_levels() || goal_.last < goal_.first + 2) return false;
+  Selection selection = select_levels(goal_, evidence_, job);
+  at_.chain = std::move(selection.chain);
+  dropped_ = std::move(selection.dropped);
+  follow_chain();
+  return !dropped_.empty();
+}
+
+void Estimator::follow_chain() {
+  goal_.keep_only(at_.chain);
+  at_.levels = {goal_.first, goal_.last};
+  reportable_.reset();
+  expected_ = {};
 }
 
 // Each phase's loop acts on the evidence alone, so after the open round it can simply start again at its top.
@@ -106,6 +152,7 @@ void Estimator::resume_round() {
   for (Request& request : asked_before_) request.expected = request.samples;
   evidence_.extend(asked_before_);
   if (at_.round_is_open) close_round(at_.phase == Phase::pilot ? Purpose::pilot : Purpose::production);
+  if (pairs_were_tried(goal_, evidence_)) choose_chain(0);
   if (!retargeted_) return;
   at_.phase = needs_pilot() ? Phase::pilot : Phase::adaptive;
   if (needs_pilot()) at_.levels = {goal_.first, evidence_.top()};
@@ -117,7 +164,8 @@ bool Estimator::take(Purpose purpose, const Count& count) {
   bool grows = false;
   for (const Term term : at_.levels.terms()) {
     const std::uint64_t taken = evidence_.samples({purpose, term});
-    requests.push_back({{purpose, term}, std::max(taken, count(term)), expected_.samples_of(term)});
+    requests.push_back(
+        {{purpose, goal_.actual(term)}, std::max(taken, count(term)), expected_.samples_of(term)});
     grows = grows || requests.back().samples > taken;
   }
   if (!grows) return false;
@@ -170,6 +218,7 @@ std::optional<Plan> Estimator::pilot() {
   while (settle(Purpose::pilot)) {
     const Planner planner(goal_, evidence_, at_.levels);
     const Plan plan = planner.best();
+    if (choose_chain(plan.cost)) continue;
     const auto terms = static_cast<double>(at_.levels.terms().size());
     const double allowance = std::min(pilot_share * plan.cost / terms, goal_.pilot_cost_limit / 4);
     const bool may_grow = 1.5 * at_.pilot_level_cost < allowance;
@@ -207,6 +256,7 @@ void Estimator::adapt() {
   while (settle(Purpose::production)) {
     const Planner planner(goal_, evidence_, levels);
     Plan plan = expected_ = planner.best();
+    if (choose_chain(plan.cost)) continue;
     if (plan.levels.base > levels.base) {
       const int highest_base = levels.finest - goal_.corrections_needed();
       levels.base < highest_base ? levels.base = std::min(plan.levels.base, highest_base) : ++levels.finest;

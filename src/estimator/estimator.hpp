@@ -21,6 +21,8 @@ struct Bookmark {
   Levels levels;
   double pilot_level_cost = 0;
   bool round_is_open = false;
+  std::vector<int> chain{};  ///< the levels that were kept, once they are chosen
+  std::shared_ptr<const Lesson> lesson{};
 };
 
 /// Asks the sampler for round after round until the command is done. Pure: the same tallies lead to the same
@@ -45,7 +47,11 @@ class Estimator {
 
   [[nodiscard]] bool needs_pilot() const;
   void check_budget() const;
+  void start();
+  void use_model(const Model& model);
   void apply_reduction();
+  bool choose_chain(double job);
+  void follow_chain();
   void resume_round();
   bool take(Purpose purpose, const Count& count);
   void close_round(Purpose purpose);
@@ -61,6 +67,8 @@ class Estimator {
   Command command_;
   Sampler& sampler_;
   Evidence evidence_;
+  double training_cost_ = 0;
+  std::vector<DroppedLevel> dropped_;
   Reduction reduction_;
   std::optional<TunedModel> tuned_;
   Bookmark at_;

@@ -10,9 +10,10 @@ Evidence::Evidence(const Goal& goal, Sampler& sampler) : goal_(goal), sampler_(s
   nothing_.statistics.outputs.resize(goal.traits.outputs.size());
 }
 
-void Evidence::begin(const Tuning& tuning, double cost) {
+void Evidence::begin(const Tuning& tuning, double training_cost, double tuning_cost) {
   tuning_ = tuning;
-  tuning_cost_ = cost;
+  training_cost_ = training_cost;
+  tuning_cost_ = tuning_cost;
 }
 
 void Evidence::extend(std::vector<Request> requests) {
@@ -31,7 +32,7 @@ void Evidence::extend(std::vector<Request> requests) {
 }
 
 const Tally& Evidence::tally(const Series& series) const {
-  const auto found = tallies_.find(series);
+  const auto found = tallies_.find({series.purpose, goal_.actual(series.term)});
   return found == tallies_.end() ? nothing_ : found->second;
 }
 
@@ -58,7 +59,7 @@ const Moments& Evidence::fine(int level, std::size_t output) const {
 }
 
 double Evidence::variance(Term term, std::size_t output) const {
-  return goal_.model->known_variance(term, output).value_or(latest(term, output).value.variance());
+  return goal_.known_variance(term, output).value_or(latest(term, output).value.variance());
 }
 
 Estimate Evidence::estimate(Levels levels, std::size_t output) const {
@@ -74,22 +75,22 @@ Estimate Evidence::estimate(Levels levels, std::size_t output) const {
 
 Term Evidence::timed_like(Term term) const {
   if (latest_tally(term).statistics.samples() > 0) return term;
-  const int level = std::min(term.level, top_);
+  const int level = std::min(term.level, top());
   return level > goal_.first ? Term::correction(level) : Term::alone(goal_.first);
 }
 
 double Evidence::counted_cost(Term term) const {
   const Term like = timed_like(term);
   const Statistics& statistics = latest_tally(like).statistics;
-  const double declared = goal_.model->cost(like) * static_cast<double>(statistics.samples());
-  return goal_.model->cost(term) * (declared > 0 ? statistics.cost / declared : 1);
+  const double declared = goal_.cost(like) * static_cast<double>(statistics.samples());
+  return goal_.cost(term) * (declared > 0 ? statistics.cost / declared : 1);
 }
 
 double Evidence::seconds(Term term) const {
   const Term like = timed_like(term);
   const Tally& timed = latest_tally(like);
-  return timed.seconds / static_cast<double>(timed.statistics.samples()) * goal_.model->cost(term) /
-         goal_.model->cost(like);
+  return timed.seconds / static_cast<double>(timed.statistics.samples()) * goal_.cost(term) /
+         goal_.cost(like);
 }
 
 double Evidence::planning_cost(Term term) const {

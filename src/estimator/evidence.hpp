@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -24,8 +25,9 @@ class Evidence {
  public:
   Evidence(const Goal& goal, Sampler& sampler);
 
-  /// Sets the tuning of all samples, and what it cost to choose it.
-  void begin(const Tuning& tuning, double cost);
+  /// Sets the tuning of all samples, and what it cost to train the model and to choose that tuning.
+  void begin(const Tuning& tuning, double training_cost, double tuning_cost);
+  /// Unlike the lookups, this takes terms in the model's own numbers.
   void extend(std::vector<Request> requests);
 
   [[nodiscard]] std::uint64_t samples(const Series& series) const;
@@ -40,7 +42,7 @@ class Evidence {
   [[nodiscard]] Estimate estimate(Levels levels, std::size_t output) const;
 
   /// The highest level whose correction was sampled; the goal's first level if there is none.
-  [[nodiscard]] int top() const { return top_; }
+  [[nodiscard]] int top() const { return std::max(top_, goal_.first); }
 
   /// For one sample, in the model's units. Terms not yet sampled follow the declared costs.
   [[nodiscard]] double counted_cost(Term term) const;
@@ -49,7 +51,8 @@ class Evidence {
   [[nodiscard]] double seconds(Term term) const;
 
   [[nodiscard]] const Tuning& tuning() const { return tuning_; }
-  [[nodiscard]] double cost_spent() const { return tuning_cost_ + cost_spent_; }
+  [[nodiscard]] double cost_spent() const { return training_cost_ + tuning_cost_ + cost_spent_; }
+  [[nodiscard]] double training_cost() const { return training_cost_; }
 
  private:
   [[nodiscard]] const Tally& tally(const Series& series) const;
@@ -62,7 +65,7 @@ class Evidence {
   Tally nothing_;
   int top_;
   Tuning tuning_;
-  double tuning_cost_ = 0, cost_spent_ = 0, seconds_spent_ = 0;
+  double training_cost_ = 0, tuning_cost_ = 0, cost_spent_ = 0, seconds_spent_ = 0;
 };
 
 }  // namespace telescope

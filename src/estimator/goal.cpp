@@ -148,6 +148,17 @@ std::vector<Term> Levels::terms() const {
   return terms;
 }
 
+Term on_chain(Term term, const std::vector<int>& chain) {
+  const auto actual = [&](int level) {
+    if (chain.empty() || level == Term::none || level > chain.back()) return level;
+    const int below_top = chain.back() - level;
+    return below_top < std::ssize(chain) ? chain.rbegin()[below_top] : Term::none - 1;
+  };
+  term.level = actual(term.level);
+  term.coarse = actual(term.coarse);
+  return term;
+}
+
 Goal::Goal(const Model& model, const Settings& settings, Command command)
     : model(&model), traits(model.traits()), settings(settings) {
   check_model(model, traits);
@@ -177,26 +188,35 @@ Goal::Goal(const Model& model, const Settings& settings, Command command)
   pilot_cost_limit = unit * static_cast<double>(*filled.pilot_limit);
 }
 
+void Goal::keep_only(std::vector<int> levels) {
+  chain = std::move(levels);
+  first = last + 1 - static_cast<int>(chain.size());
+}
+
+bool Goal::may_drop_levels() const {
+  return traits.top_is_exact && last == traits.last_level && !settings.coarsest && !settings.keep_levels;
+}
+
 std::uint64_t Goal::first_samples(Term term) const {
   if (variance_is_known(term)) return 2;
-  return samples_for(pilot_cost, model->cost(term), static_cast<double>(settings.min_samples));
+  return samples_for(pilot_cost, cost(term), static_cast<double>(settings.min_samples));
 }
 
 std::uint64_t Goal::most_pilot_samples(Term term) const {
-  const double on_dear_levels = std::min(16 * static_cast<double>(settings.min_samples),
-                                         pilot_cost_limit / model->cost(Term::alone(first)));
-  return std::min(samples_for(pilot_cost_limit, model->cost(term), on_dear_levels),
-                  samples_for(budget / 8, model->cost(term), 0));
+  const double on_dear_levels =
+      std::min(16 * static_cast<double>(settings.min_samples), pilot_cost_limit / cost(Term::alone(first)));
+  return std::min(samples_for(pilot_cost_limit, cost(term), on_dear_levels),
+                  samples_for(budget / 8, cost(term), 0));
 }
 
 bool Goal::variance_is_known(Term term) const {
-  return std::ranges::all_of(
-      targets, [&](const Target& t) { return model->known_variance(term, t.output).has_value(); });
+  return std::ranges::all_of(targets,
+                             [&](const Target& t) { return known_variance(term, t.output).has_value(); });
 }
 
 std::optional<double> Goal::stated_bias(int level, std::size_t output) const {
   if (traits.top_is_exact && level == traits.last_level) return 0.0;
-  return model->bias_bound(level, output);
+  return model->bias_bound(actual(level), output);
 }
 
 int Goal::corrections_needed() const {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "telescope/math.hpp"
 #include "telescope/model.hpp"
 #include "telescope/settings.hpp"
 
@@ -27,6 +28,11 @@ struct Levels {
   [[nodiscard]] std::vector<Term> terms() const;
 };
 
+/// The estimator numbers the levels of a chain downwards from the target, with no gaps. This gives such a
+/// term the model's own numbers. Without a chain they are the same; a term below the chain gets no model's
+/// level.
+Term on_chain(Term term, const std::vector<int>& chain);
+
 enum class Use { never, if_it_pays, always };
 
 struct ReductionChoice {
@@ -38,6 +44,17 @@ struct ReductionChoice {
 struct Goal {
   /// Throws InputError.
   Goal(const Model& model, const Settings& settings, Command command);
+
+  /// From here on, only these levels exist.
+  void keep_only(std::vector<int> levels);
+  [[nodiscard]] Term actual(Term term) const { return on_chain(term, chain); }
+  [[nodiscard]] int actual(int level) const { return actual(Term::alone(level)).level; }
+  [[nodiscard]] double cost(Term term) const { return model->cost(actual(term)); }
+  [[nodiscard]] std::optional<double> known_variance(Term term, std::size_t output) const {
+    return model->known_variance(actual(term), output);
+  }
+  /// The target is the model's last level, and the way there is free.
+  [[nodiscard]] bool may_drop_levels() const;
 
   /// Samples that a term starts with.
   [[nodiscard]] std::uint64_t first_samples(Term term) const;
@@ -54,6 +71,7 @@ struct Goal {
   Settings settings;
   std::vector<Target> targets;
   ReductionChoice reduction;
+  std::vector<int> chain;
   int first = 0;  ///< the lowest level that is sampled at all
   int last = 0;   ///< the highest level allowed
   bool finest_is_fixed = false;

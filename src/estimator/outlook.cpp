@@ -22,6 +22,7 @@ Outlook::Outlook(const Goal& goal, const Evidence& evidence, std::size_t output)
       evidence_(&evidence),
       output_(output),
       frozen_(goal.settings.plan == PlanKind::frozen),
+      training_bias_(goal.model->training_error(output, std::nullopt).bias),
       beta_(clamp_rate(fit_beta(evidence, output).value, 2)),
       likely_(decay(0)),
       cautious_(frozen_ ? decay(1) : likely_) {}
@@ -64,14 +65,15 @@ double Outlook::top_correction_size(double alpha) const {
   return std::max({size, one_below, two_below});
 }
 
-double Outlook::bias(int level) const {
+double Outlook::level_bias(int level) const {
   if (const auto stated = goal_->stated_bias(level, output_)) return *stated;
   return likely_.sum_after(level - evidence_->top());
 }
 
 double Outlook::planning_bias(int level) const {
   const bool can_be_lowered = level < goal_->last && !goal_->stated_bias(level, output_);
-  return can_be_lowered ? goal_->safety * cautious_.sum_after(level - evidence_->top()) : bias(level);
+  return can_be_lowered ? goal_->safety * cautious_.sum_after(level - evidence_->top()) + training_bias_
+                        : bias(level);
 }
 
 bool Outlook::still_growing() const {
@@ -102,7 +104,7 @@ double Outlook::fine_variance(int level) const {
 }
 
 double Outlook::variance(Term term) const {
-  if (const auto known = goal_->model->known_variance(term, output_)) return *known;
+  if (const auto known = goal_->known_variance(term, output_)) return *known;
   if (evidence_->latest(term, output_).value.count > 0) return credible_variance(*evidence_, term, output_);
   const int top = evidence_->top();
   if (!term.coupled() || top == goal_->first) return fine_variance(term.level);
@@ -110,7 +112,7 @@ double Outlook::variance(Term term) const {
 }
 
 double Outlook::planning_variance(Term term) const {
-  if (const auto known = goal_->model->known_variance(term, output_)) return *known;
+  if (const auto known = goal_->known_variance(term, output_)) return *known;
   const Moments& moments = evidence_->latest(term, output_).value;
   if (moments.count == 0 || settled(moments)) {
     // A frozen plan gets no second chance, so its margin is at least four errors of the pilot's variance.

@@ -17,7 +17,9 @@ class Outlook {
   /// The best guess at the variance, with no margin.
   [[nodiscard]] double variance(Term term) const;
   /// The bias of a sum that ends on `level`, at or above the evidence's top. NaN with no correction to go by.
-  [[nodiscard]] double bias(int level) const;
+  [[nodiscard]] double level_bias(int level) const;
+  [[nodiscard]] double training_bias() const { return training_bias_; }
+  [[nodiscard]] double bias(int level) const { return level_bias(level) + training_bias_; }
   /// An estimated one raised by the safety factor, and for a frozen plan by the doubt about α.
   [[nodiscard]] double planning_bias(int level) const;
 
@@ -41,7 +43,7 @@ class Outlook {
   const Evidence* evidence_;
   std::size_t output_;
   bool frozen_;
-  double beta_;
+  double training_bias_, beta_;
   Decay likely_, cautious_;
 };
 

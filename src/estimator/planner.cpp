@@ -20,8 +20,6 @@ constexpr double new_base_margin = 1.1;
 // A further level takes rounds of its own, so it must save more than a trifle.
 constexpr double new_level_margin = 1.02;
 
-double square(double x) { return x * x; }
-
 }  // namespace
 
 std::uint64_t Plan::samples_of(Term term) const {
@@ -38,6 +36,16 @@ double wanted_error(const Target& target, double estimate) {
 
 double variance_budget(double eps, double bias) {
   return bias < 0.99 * eps ? square(eps) - square(bias) : square(eps) / 2;
+}
+
+void require_countable(const Goal& goal, double samples, double eps) {
+  if (samples <= static_cast<double>(sample_limit)) return;
+  const Settings& settings = goal.settings;
+  const std::string option = settings.budget    ? fmt::format("--budget {}", *settings.budget)
+                             : settings.rel_eps ? fmt::format("--rel-eps {}", *settings.rel_eps)
+                                                : fmt::format("--eps {}", eps);
+  throw InputError(
+      fmt::format("{} needs about {:.1e} samples on one level, and the limit is 2^62", option, samples));
 }
 
 Planner::Planner(const Goal& goal, const Evidence& evidence, Levels current)
@@ -57,6 +65,7 @@ std::vector<Levels> Planner::candidates(int finest) const {
   if (goal_.settings.method == Method::mc) return {{finest, finest}};
   if (goal_.settings.coarsest) return {{*goal_.settings.coarsest, finest}};
   std::vector<Levels> all{{current_.base, finest}};
+  if (goal_.settings.keep_levels) return all;
   const int highest_base = std::min(evidence_.top(), finest - goal_.corrections_needed());
   for (int base = current_.base + 1; base <= highest_base; ++base) all.push_back({base, finest});
   return all;
@@ -72,7 +81,10 @@ bool Planner::may_end_on(int finest) const {
 bool Planner::bias_fits(int finest) const {
   return std::ranges::all_of(aims_, [&](const Aim& aim) {
     const double share = goal_.stated_bias(finest, aim.output) ? 0.9 : most_bias_share;
-    return square(aim.outlook.planning_bias(finest)) <= share * square(aim.eps);
+    // The levels get that share of what training has left them; of ε/2, if it has left next to nothing.
+    const double fixed = aim.outlook.training_bias();
+    const double room = fixed < 0.95 * aim.eps ? aim.eps - fixed : aim.eps / 2;
+    return square(aim.outlook.planning_bias(finest) - fixed) <= share * square(room);
   });
 }
 
@@ -80,7 +92,7 @@ bool Planner::bias_is_resolved() const {
   return goal_.finest_is_fixed || std::ranges::any_of(aims_, [&](const Aim& aim) {
            const int top = evidence_.top();
            const Moments& last = evidence_.fullest(Term::correction(top), aim.output).value;
-           const bool matters = !goal_.has_error_target || aim.outlook.bias(top) > aim.eps / 10;
+           const bool matters = !goal_.has_error_target || aim.outlook.level_bias(top) > aim.eps / 10;
            return goal_.stated_bias(top, aim.output) || aim.outlook.still_growing() ||
                   (matters && resolved(last));
          });
@@ -196,16 +208,8 @@ Plan Planner::best_for_budget() const {
 Plan Planner::best() const {
   Plan plan = goal_.has_error_target ? best_for_error() : best_for_budget();
   if (goal_.has_error_target && plan.cost_left > budget_left()) plan = best_for_budget();
-
-  const double most = std::ranges::max(plan.samples);
-  if (most <= static_cast<double>(sample_limit)) return plan;
-  const Settings& settings = goal_.settings;
-  const std::string option = settings.budget ? fmt::format("--budget {}", *settings.budget)
-                             : settings.rel_eps
-                                 ? fmt::format("--rel-eps {}", *settings.rel_eps)
-                                 : fmt::format("--eps {}", std::ranges::min(aims_, {}, &Aim::eps).eps);
-  throw InputError(
-      fmt::format("{} needs about {:.1e} samples on one level, and the limit is 2^62", option, most));
+  require_countable(goal_, std::ranges::max(plan.samples), std::ranges::min(aims_, {}, &Aim::eps).eps);
+  return plan;
 }
 
 Plan Planner::first_guess() const {

@@ -21,6 +21,9 @@ struct Plan {
 /// The error that a target asks for, given the estimate so far.
 double wanted_error(const Target& target, double estimate);
 
+/// Throws InputError where a target of `eps` needs more samples on one level than can be counted.
+void require_countable(const Goal& goal, double samples, double eps);
+
 /// Chooses the levels and the production samples together, from the evidence as it stands.
 class Planner {
  public:

@@ -18,6 +18,8 @@ struct Series {
   Term term;
   int variant = 0;  ///< tells apart pilots that try different tunings on the same streams
 
+  /// It only guides a choice, which is kept in its place.
+  [[nodiscard]] bool is_training() const { return purpose == Purpose::training || purpose == Purpose::study; }
   auto operator<=>(const Series&) const = default;
 };
 

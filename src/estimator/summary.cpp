@@ -35,8 +35,8 @@ void append(std::vector<Warning>& warnings, const std::vector<Warning>& more) {
 
 LevelResult level_result(const Sum& sum, const std::vector<Outlook>& outlooks, Term term, double samples) {
   LevelResult row;
-  row.level = term.level;
-  row.coarse_level = term.coarse;
+  row.level = sum.goal.actual(term.level);
+  row.coarse_level = sum.goal.actual(term).coarse;
   row.samples = static_cast<std::uint64_t>(samples);
   row.cost = sum.evidence.planning_cost(term);
   row.seconds = sum.evidence.seconds(term) * samples;
@@ -61,7 +61,8 @@ OutputResult output_result(const Sum& sum, const std::vector<LevelResult>& rows,
                            std::size_t k) {
   const Goal& goal = sum.goal;
   const auto [value, sampled_error] = sum.evidence.estimate(sum.sampled, k);
-  double variance = 0;
+  const TrainingError training = goal.model->training_error(k, value);
+  double variance = square(training.std_error);
   for (const LevelResult& row : rows) variance += row.variance[k] / static_cast<double>(row.samples);
   const double half_width = (sum.planned ? sampled_error : std::sqrt(variance)) *
                             quantile(complement(boost::math::normal(), (1 - goal.settings.confidence) / 2));
@@ -72,10 +73,11 @@ OutputResult output_result(const Sum& sum, const std::vector<LevelResult>& rows,
   result.name = goal.traits.outputs[k].name;
   result.estimate = value;
   result.std_error = std::sqrt(variance);
-  result.bias = outlook.bias(finest);
-  result.bias_basis = goal.traits.top_is_exact && finest == goal.traits.last_level ? "none"
-                      : goal.stated_bias(finest, k)                                ? "declared"
-                                                                                   : "empirical";
+  result.bias = outlook.level_bias(finest) + training.bias;
+  result.bias_basis = training.bias > 0                                              ? "empirical"
+                      : goal.traits.top_is_exact && finest == goal.traits.last_level ? "none"
+                      : goal.stated_bias(finest, k)                                  ? "declared"
+                                                                                     : "empirical";
   result.rmse = std::hypot(result.std_error, result.bias);
   result.interval = {value - half_width, value + half_width};
   result.target =
@@ -95,12 +97,17 @@ double single_level_cost(const Sum& sum, const Report& report, const std::vector
     if (allowed > 0)
       samples = std::max(samples, std::ceil(outlooks[target.output].variance(plain) / allowed));
   }
-  return samples * sum.evidence.planning_cost(plain);
+  return report.training_cost + samples * sum.evidence.planning_cost(plain);
 }
 
-std::string remedy(const Sum& sum, const OutputResult& result) {
+std::string remedy(const Sum& sum, const OutputResult& result, std::size_t output) {
   const Settings& settings = sum.goal.settings;
   const int finest = sum.levels.finest;
+  const TrainingError training = sum.goal.model->training_error(output, result.estimate);
+  if (training.bias > 0.9 * result.target ||
+      training.bias > sum.goal.model->training_error(output, std::nullopt).bias) {
+    return training.cause;
+  }
   if (finest == sum.goal.last && !(result.bias < 0.99 * result.target)) {
     if (finest == sum.goal.traits.last_level) return "The model has no finer level: loosen the target";
     return fmt::format("Raise {} above {}", settings.finest ? "--finest" : "--max-level", finest);
@@ -129,7 +136,8 @@ std::vector<Warning> misses(const Sum& sum, const Report& report, const std::vec
           {"target-missed",
            fmt::format(
                "{}: the error is {:.3g} (standard error {:.3g}, bias {:.3g}), and {:.3g} was asked for. {}.",
-               result.name, result.rmse, result.std_error, result.bias, result.target, remedy(sum, result))});
+               result.name, result.rmse, result.std_error, result.bias, result.target,
+               remedy(sum, result, target.output))});
     }
   }
   return found;
@@ -141,6 +149,7 @@ Report summarise(const Sum& sum, const char* success, bool judge_targets) {
   for (std::size_t k = 0; k < goal.traits.outputs.size(); ++k) outlooks.emplace_back(goal, sum.evidence, k);
 
   Report report;
+  report.cost = report.training_cost = sum.evidence.training_cost();
   const std::vector<Term> terms = sum.levels.terms();
   for (std::size_t i = 0; i < terms.size(); ++i) {
     report.levels.push_back(level_result(sum, outlooks, terms[i], sum.samples[i]));
@@ -152,6 +161,11 @@ Report summarise(const Sum& sum, const char* success, bool judge_targets) {
   report.interval_kind =
       goal.settings.plan == PlanKind::frozen || !judge_targets ? "fixed-sample" : "sequential";
   report.rates = fit_rates(sum.evidence);
+  report.boundary = goal.model->boundary();
+  for (int level = goal.first; goal.may_drop_levels() && level < sum.levels.base; ++level) {
+    if (goal.settings.method == Method::mc) break;
+    report.dropped_levels.push_back({goal.actual(level), "it is cheaper to start above it"});
+  }
   report.single_level_cost = single_level_cost(sum, report, outlooks);
 
   report.warnings = fatal_findings(goal, sum.evidence, sum.sampled);
@@ -162,7 +176,7 @@ Report summarise(const Sum& sum, const char* success, bool judge_targets) {
   // Quick samples are timed too roughly, on a busy machine, to warn of in a run.
   const bool well_timed = goal.traits.pace.leaf == 1 || !judge_targets;
   if (well_timed && goal.settings.cost == CostKind::declared)
-    append(report.warnings, cost_findings(sum.evidence, sum.sampled));
+    append(report.warnings, cost_findings(goal, sum.evidence, sum.sampled));
   for (std::size_t k = 0; k < outlooks.size(); ++k) {
     if (!never_varied(goal, sum.evidence, sum.sampled, k)) continue;
     OutputResult& result = report.outputs[k];

@@ -63,7 +63,7 @@ bool negligible(const Evidence& evidence, Term term, std::size_t output, double 
 }
 
 bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t output, double error) {
-  if (goal.model->known_variance(term, output)) return true;
+  if (goal.known_variance(term, output)) return true;
   const Moments& own = evidence.latest(term, output).value;
   const auto samples = static_cast<double>(own.count);
   const Moments& below = evidence.fullest(Term::correction(term.level - 1), output).value;

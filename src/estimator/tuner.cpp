@@ -24,11 +24,10 @@ constexpr double drift_overhead = 1.4;
 // Where a drift cuts the work by this much, samples without it have not seen what matters.
 constexpr double rare_event_gain = 4;
 
-double square(double x) { return x * x; }
-
 class Tuner {
  public:
-  Tuner(const Goal& goal, Sampler& sampler) : goal_(goal), sampler_(sampler), layout_(goal.traits) {
+  Tuner(const Goal& goal, Sampler& sampler, std::shared_ptr<const Lesson> lesson)
+      : goal_(goal), sampler_(sampler), lesson_(std::move(lesson)), layout_(goal.traits) {
     // The first three levels that vary; the last of them stands for all that will follow it.
     const int base = goal.settings.coarsest.value_or(goal.first);
     const Levels levels{base,
@@ -71,7 +70,8 @@ class Tuner {
   std::vector<std::vector<Probe>> probe(const std::vector<Tuning>& tunings, const std::vector<Term>& terms,
                                         std::uint64_t samples) {
     std::vector<Request> requests;
-    for (const Tuning& tuning : tunings) {
+    for (Tuning tuning : tunings) {
+      tuning.lesson = lesson_;
       ++variant_;
       for (const Term term : terms)
         requests.push_back({{Purpose::training, term, variant_}, samples, 0, tuning});
@@ -227,6 +227,7 @@ class Tuner {
 
   const Goal& goal_;
   Sampler& sampler_;
+  std::shared_ptr<const Lesson> lesson_;
   ProbeLayout layout_;
   std::vector<Term> terms_;
   std::vector<double> weights_;
@@ -238,10 +239,10 @@ class Tuner {
 
 }  // namespace
 
-Reduction choose_reduction(const Goal& goal, Sampler& sampler) {
+Reduction choose_reduction(const Goal& goal, Sampler& sampler, const std::shared_ptr<const Lesson>& lesson) {
   const auto [automatic, antithetic, control, importance] = goal.reduction;
   if (antithetic == Use::never && control == Use::never && importance == Use::never) return {};
-  return Tuner(goal, sampler).choose();
+  return Tuner(goal, sampler, lesson).choose();
 }
 
 }  // namespace telescope

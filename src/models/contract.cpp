@@ -46,11 +46,14 @@ Contract::Contract(const Parameters& parameters)
   for (const double strike : strikes) {
     if (!seen.insert(strike).second) throw InputError(fmt::format("--strike {}: given twice", strike));
   }
-  for (const char* rate : {"rate", "dividend"}) {
-    if (std::abs(parameters.number(rate)) * maturity <= 20) continue;
-    throw InputError(fmt::format("--{} {}: times --maturity {} it must lie within ±20 (5% is written 0.05)",
-                                 rate, parameters.number(rate), maturity));
-  }
+  for (const char* name : {"rate", "dividend"}) require_plausible_rate(parameters, name);
+}
+
+void require_plausible_rate(const Parameters& parameters, const std::string& name) {
+  const double rate = parameters.number(name), maturity = parameters.number("maturity");
+  if (std::abs(rate) * maturity <= 20) return;
+  throw InputError(fmt::format("--{} {}: times --maturity {} it must lie within ±20 (5% is written 0.05)",
+                               name, rate, maturity));
 }
 
 double Contract::forward() const { return s0 * std::exp(carry * maturity); }

@@ -32,6 +32,9 @@ struct Contract {
   double sign, cash, s0, maturity, carry, discount;
 };
 
+/// Refuses a rate that would grow money more than e^20 times by maturity.
+void require_plausible_rate(const Parameters& parameters, const std::string& name);
+
 /// Refuses an option that was changed from its default where it can have no effect.
 void require_default(const Parameters& parameters, const std::vector<Option>& options,
                      const std::string& name, const std::string& reason);

@@ -73,6 +73,7 @@ std::vector<Option> engine_options(Command command) {
         without_default<Count>("coarsest", "fix the first level", small),
         without_default<Count>("finest", "fix the last level", small),
         without_default<Count>("max-level", "cap the last level", small),
+        {"keep-levels", false, "keep every level, even those that do not pay"},
         choice("cost", words_for(defaults.cost),
                "plan from the model's costs, or from seconds (not reproducible)"),
         without_default<double>("safety", "factor on estimated variances (default: 1.5 if frozen, else 1)"),
@@ -112,6 +113,7 @@ Settings to_settings(const Parameters& parameters, Settings settings) {
   read("coarsest", settings.coarsest);
   read("finest", settings.finest);
   read("max-level", settings.max_level);
+  read("keep-levels", settings.keep_levels);
   read("cost", settings.cost);
   read("safety", settings.safety);
   read("confidence", settings.confidence);

@@ -27,10 +27,11 @@ void Block::move_to(std::uint64_t first, std::size_t size, double cost) {
   cost_ = cost;
 }
 
-Block& Block::inner(Shape shape) {
-  if (!inner_) inner_ = std::make_unique<Block>(term_, key_, shape, (packs_per_row_ - 2) * pack_size);
-  inner_->move_to(first_, size_, 0);
-  return *inner_;
+Block& Block::inner(Shape shape, Term term) {
+  std::unique_ptr<Block>& inner = inner_[term];
+  if (!inner) inner = std::make_unique<Block>(term, key_, shape, (packs_per_row_ - 2) * pack_size);
+  inner->move_to(first_, size_, 0);
+  return *inner;
 }
 
 void Block::undeclared(std::size_t index, std::size_t count, const char* what) {

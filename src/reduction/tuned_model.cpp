@@ -49,7 +49,10 @@ auto log_ratio(double drift, const auto& driver, const auto& variance) {
 }  // namespace
 
 TunedModel::TunedModel(const Model& model, Tuning tuning)
-    : model_(model), tuning_(std::move(tuning)), traits_(model.traits()), layout_(traits_) {
+    : model_(tuning.lesson && tuning.use != Tuning::Use::study ? tuning.lesson->applied_to(model) : model),
+      tuning_(std::move(tuning)),
+      traits_(model_.traits()),
+      layout_(traits_) {
   const bool controlled = !tuning_.coefficients.empty() || tuning_.use == Tuning::Use::regress;
   controls_in_use_ = controlled && tuning_.drift == 0 ? traits_.controls : 0;
 }
@@ -57,6 +60,7 @@ TunedModel::TunedModel(const Model& model, Tuning tuning)
 ModelTraits TunedModel::traits() const {
   ModelTraits traits = traits_;
   if (tuning_.use == Tuning::Use::estimate) return traits;
+  if (tuning_.use == Tuning::Use::study) return {};
   const bool scans = tuning_.use == Tuning::Use::scan;
   traits.outputs.assign(scans ? ProbeLayout::scan_mean(tuning_.scanned.size())
                               : layout_.value(layout_.features + traits.outputs.size()),
@@ -65,14 +69,46 @@ ModelTraits TunedModel::traits() const {
   return traits;
 }
 
+double TunedModel::cost(Term term) const {
+  if (tuning_.use == Tuning::Use::study) return 1;
+  if (is_distant(term)) return cost(Term::alone(term.level)) + cost(Term::alone(term.coarse));
+  return (tuning_.antithetic ? 2 : 1) * model_.cost(term);
+}
+
 std::optional<double> TunedModel::known_variance(Term term, std::size_t output) const {
+  if (is_distant(term)) {
+    const bool constant = known_variance(Term::alone(term.level), output) == 0.0 &&
+                          known_variance(Term::alone(term.coarse), output) == 0.0;
+    return constant ? std::optional(0.0) : std::nullopt;
+  }
   const std::optional<double> known = model_.known_variance(term, output);
   return tuning_.plain() || (known == 0.0 && model_.known_variance(Term::alone(term.level), output) == 0.0)
              ? known
              : std::nullopt;
 }
 
+void TunedModel::study(Block& block) const {
+  Batch batch{block.key(), block.first()};
+  model_.learner()->study(tuning_.lesson->knowledge(), batch);
+  block.fine()[0] = 0;
+  block.sums() = std::move(batch.sums);
+  block.add_cost(batch.cost);
+}
+
+// Each value has the right law, and the pilot shows whether one stream couples them well enough to pay.
+void TunedModel::sample_distant(Block& block) const {
+  for (const bool fine : {true, false}) {
+    Block& one = block.inner(block.shape(), Term::alone(fine ? block.term().level : block.term().coarse));
+    sample(one);
+    for (std::size_t k = 0; k < block.shape().outputs; ++k)
+      std::ranges::copy(one.fine(k), (fine ? block.fine(k) : block.coarse(k)).begin());
+    block.add_cost(one.cost());
+  }
+}
+
 void TunedModel::sample(Block& block) const {
+  if (tuning_.use == Tuning::Use::study) return study(block);
+  if (is_distant(block.term())) return sample_distant(block);
   if (tuning_.plain()) return model_.sample(block);
   Block& raw = block.inner({traits_.outputs.size(), controls_in_use_, true});
   for (const bool second : {false, true}) {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <vector>
 
+#include "reduction/lesson.hpp"
 #include "telescope/model.hpp"
 
 namespace telescope {
@@ -13,6 +15,7 @@ struct Tuning {
     estimate,  ///< the model's outputs, with less variance
     scan,      ///< under a random drift: what each `scanned` output's second moment would be under each drift
     regress,   ///< the products that fit control coefficients
+    study,     ///< a sample is a learner's batch, and the lesson is its question
   };
 
   Use use = Use::estimate;
@@ -20,6 +23,7 @@ struct Tuning {
   double drift = 0;
   std::vector<double> coefficients{};  ///< for each output, one for each feature; or none
   std::vector<std::size_t> scanned{};
+  std::shared_ptr<const Lesson> lesson{};
 
   [[nodiscard]] bool plain() const {
     return use == Use::estimate && !antithetic && drift == 0 && coefficients.empty();
@@ -50,26 +54,36 @@ struct ProbeLayout {
   std::size_t features;
 };
 
-/// A model under variance reduction. Each level gets the same tuning, so this is simply another ladder with
-/// the same limit: it telescopes, and the estimator need not know. With a plain tuning it is the model
-/// itself.
+/// A model after its training, under variance reduction. Each level gets the same tuning, so this is simply
+/// another ladder with the same limit: it telescopes, and the estimator need not know. With a plain tuning it
+/// is the model itself.
 class TunedModel : public Model {
  public:
   TunedModel(const Model& model, Tuning tuning);
 
   [[nodiscard]] ModelTraits traits() const override;
   void sample(Block& block) const override;
-  [[nodiscard]] double cost(Term term) const override {
-    return (tuning_.antithetic ? 2 : 1) * model_.cost(term);
-  }
+  [[nodiscard]] double cost(Term term) const override;
   [[nodiscard]] std::optional<double> known_variance(Term term, std::size_t output) const override;
   [[nodiscard]] std::optional<double> bias_bound(int level, std::size_t output) const override {
     return model_.bias_bound(level, output);
   }
 
+  [[nodiscard]] TrainingError training_error(std::size_t output,
+                                             std::optional<double> estimate) const override {
+    return model_.training_error(output, estimate);
+  }
+  [[nodiscard]] std::vector<BoundaryPoint> boundary() const override { return model_.boundary(); }
+
   [[nodiscard]] const Tuning& tuning() const { return tuning_; }
 
  private:
+  /// A pair of levels that the model cannot couple itself.
+  [[nodiscard]] bool is_distant(Term term) const {
+    return term.coupled() && term.coarse != term.level - 1 && !traits_.any_pair;
+  }
+  void sample_distant(Block& block) const;
+  void study(Block& block) const;
   void add_estimates(Block& raw, Block& block, bool second) const;
   void add_items(Block& raw, Block& block, bool second) const;
   void write_products(Block& block) const;

@@ -13,7 +13,7 @@ constexpr std::string_view please_stop = "stop";  // shorter than any reply
 }  // namespace
 
 void RankLink::send(int rank, const std::vector<Unit>& units) {
-  rank == 0 ? crew_.submit(units) : transport_.send(rank, encode(units));
+  rank == 0 ? crew_.submit(units) : transport_.send(rank, encode(units, lessons_sent_[rank]));
   quiet_ = {};
 }
 
@@ -53,10 +53,11 @@ bool dismiss_workers(Transport& transport, Seconds patience) {
 
 void serve(Transport& transport, Crew& crew, const std::function<bool()>& wants_stop) {
   bool passed_on = false;
+  std::shared_ptr<const Lesson> lesson;
   for (Stopwatch quiet;;) {
     while (const auto message = transport.receive()) {
       if (message->bytes.empty()) return transport.send(0, {});
-      crew.submit(decode_units(message->bytes));
+      crew.submit(decode_units(message->bytes, lesson));
       quiet = {};
     }
     if (!passed_on && wants_stop()) {

@@ -14,7 +14,8 @@ namespace telescope {
 /// Rank 0's end, which feeds its own threads too.
 class RankLink : public Link {
  public:
-  RankLink(Transport& transport, Crew& crew) : transport_(transport), crew_(crew) {}
+  RankLink(Transport& transport, Crew& crew)
+      : transport_(transport), crew_(crew), lessons_sent_(transport.size()) {}
 
   void send(int rank, const std::vector<Unit>& units) override;
   std::vector<Delivery> receive() override;
@@ -27,6 +28,7 @@ class RankLink : public Link {
  private:
   Transport& transport_;
   Crew& crew_;
+  std::vector<std::shared_ptr<const Lesson>> lessons_sent_;  // the last to each rank
   Stopwatch clock_, quiet_;
   double seconds_idle_ = 0;
   bool asked_to_stop_ = false;

@@ -131,7 +131,7 @@ std::optional<Unit> Pool::accept(const Reply& reply) {
 std::vector<SavedSeries> Pool::save() const {
   std::vector<SavedSeries> saved;
   for (const auto& [series, track] : tracks_) {
-    if (series.purpose != Purpose::training) saved.push_back(track.save());
+    if (!series.is_training()) saved.push_back(track.save());
   }
   return saved;
 }

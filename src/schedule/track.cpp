@@ -73,7 +73,7 @@ Unit Track::claim(std::uint64_t leaves) {
 }
 
 std::uint64_t Track::room_ahead(bool hopeful) const {
-  if (!may_run_ahead_ || books_.series.purpose == Purpose::training) return 0;
+  if (!may_run_ahead_ || books_.series.is_training()) return 0;
   // A forecast from n samples is good to about 1/√n. Stay below an early one, which later rounds will mend,
   // and go past a late one, which the last rounds exceed half the time.
   const double doubt = 1 / std::sqrt(static_cast<double>(std::max<std::uint64_t>(received_, 4)));

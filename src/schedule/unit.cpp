@@ -66,8 +66,11 @@ bool in_range(const OutputMoments& output) {
   return fits(output.fine) && fits(output.coarse);
 }
 
-std::string describe(Term term, const SampleError& error) {
-  return fmt::format("the model failed on level {}, sample {}: {}", term.level, error.index, error.what());
+std::string describe(const Series& series, const SampleError& error) {
+  const int level = series.term.level;
+  return series.purpose == Purpose::study
+             ? fmt::format("the model failed in round {} of its training: {}", level, error.what())
+             : fmt::format("the model failed on level {}, sample {}: {}", level, error.index, error.what());
 }
 
 Block block_for(const Model& model, std::uint64_t seed, const Series& series, std::size_t capacity) {
@@ -121,10 +124,10 @@ Reply compute(const Model& model, std::uint64_t seed, const Unit& unit, const st
   try {
     add_leaves(TunedModel(model, unit.tuning), seed, unit, stop, reply);
   } catch (const SampleError& error) {
-    reply.failure = describe(unit.series.term, error);
+    reply.failure = describe(unit.series, error);
     reply.failed_index = error.index;
   } catch (const std::exception& error) {
-    reply.failure = describe(unit.series.term, {unit.first, error.what()});
+    reply.failure = describe(unit.series, {unit.first, error.what()});
     reply.failed_index = unit.first;
   }
   return reply;
@@ -137,7 +140,7 @@ std::vector<SampleValue> replay(const Model& model, std::uint64_t seed, const Se
   try {
     fill(model, block, {});
   } catch (const SampleError& error) {
-    throw ModelError(describe(series.term, error));
+    throw ModelError(describe(series, error));
   }
   std::vector<SampleValue> values;
   for (const Output& output : model.traits().outputs) {

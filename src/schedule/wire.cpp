@@ -5,14 +5,13 @@
 #include <type_traits>
 #include <utility>
 
+#include "schedule/is.hpp"
+
 namespace telescope {
 namespace {
 
 // Each type's fields are listed once, for writing and for reading.
-template <class Self, class Type>
-concept Is = std::is_same_v<std::remove_const_t<Self>, Type>;
-
-void fields(auto& visit, Is<Statistics> auto& s) { visit(s.outputs, s.cost); }
+void fields(auto& visit, Is<Statistics> auto& s) { visit(s.outputs, s.cost, s.sums); }
 void fields(auto& visit, Is<MergeTree::Node> auto& n) { visit(n.first, n.leaves, n.statistics); }
 void fields(auto& visit, Is<Tuning> auto& t) {
   visit(t.use, t.antithetic, t.drift, t.coefficients, t.scanned);
@@ -63,25 +62,42 @@ struct Reader {
   }
 };
 
-template <class Item>
-std::string encode_all(const std::vector<Item>& items) {
+}  // namespace
+
+std::string encode(const std::vector<Unit>& units, std::shared_ptr<const Lesson>& last) {
   Writer writer;
-  for (const Item& item : items) writer(item);
+  for (const Unit& unit : units) {
+    const std::shared_ptr<const Lesson>& lesson = unit.tuning.lesson;
+    writer(unit, lesson != nullptr, lesson && lesson != last);
+    if (lesson && std::exchange(last, lesson) != lesson) writer(lesson->knowledge());
+  }
   return std::move(writer.bytes);
 }
 
-template <class Item>
-std::vector<Item> decode_all(const std::string& bytes) {
-  std::vector<Item> items;
-  for (Reader reader{bytes}; !reader.rest.empty();) reader(items.emplace_back());
-  return items;
+std::vector<Unit> decode_units(const std::string& bytes, std::shared_ptr<const Lesson>& last) {
+  std::vector<Unit> units;
+  for (Reader reader{bytes}; !reader.rest.empty();) {
+    bool has_lesson = false, is_new = false;
+    reader(units.emplace_back(), has_lesson, is_new);
+    if (Knowledge knowledge; is_new) {
+      reader(knowledge);
+      last = std::make_shared<Lesson>(std::move(knowledge));
+    }
+    if (has_lesson) units.back().tuning.lesson = last;
+  }
+  return units;
 }
 
-}  // namespace
+std::string encode(const std::vector<Reply>& replies) {
+  Writer writer;
+  for (const Reply& reply : replies) writer(reply);
+  return std::move(writer.bytes);
+}
 
-std::string encode(const std::vector<Unit>& units) { return encode_all(units); }
-std::string encode(const std::vector<Reply>& replies) { return encode_all(replies); }
-std::vector<Unit> decode_units(const std::string& bytes) { return decode_all<Unit>(bytes); }
-std::vector<Reply> decode_replies(const std::string& bytes) { return decode_all<Reply>(bytes); }
+std::vector<Reply> decode_replies(const std::string& bytes) {
+  std::vector<Reply> replies;
+  for (Reader reader{bytes}; !reader.rest.empty();) reader(replies.emplace_back());
+  return replies;
+}
 
 }  // namespace telescope

@@ -8,10 +8,11 @@
 
 namespace telescope {
 
-std::string encode(const std::vector<Unit>& units);
+/// A lesson travels only when it is new. Each end of a link keeps the `last` one for that.
+std::string encode(const std::vector<Unit>& units, std::shared_ptr<const Lesson>& last);
 std::string encode(const std::vector<Reply>& replies);
 
-std::vector<Unit> decode_units(const std::string& bytes);
+std::vector<Unit> decode_units(const std::string& bytes, std::shared_ptr<const Lesson>& last);
 std::vector<Reply> decode_replies(const std::string& bytes);
 
 }  // namespace telescope

@@ -1,20 +1,11 @@
 #include "stats/statistics.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "telescope/lanes.hpp"
 
 namespace telescope {
 namespace {
-
-template <class Real>
-double total(const Real& x) {
-  alignas(64) std::array<double, pack_size> lane;  // NOLINT(*-member-init)
-  x.store(lane.data());
-  for (std::size_t i = 0; i < 8; ++i) lane[i] = (lane[i] + lane[i + 16]) + (lane[i + 8] + lane[i + 24]);
-  return ((lane[0] + lane[4]) + (lane[2] + lane[6])) + ((lane[1] + lane[5]) + (lane[3] + lane[7]));
-}
 
 // Powers are summed about the first value. A large common offset then cancels, constants give exactly zero,
 // and so does padding that repeats the first value.
@@ -65,6 +56,8 @@ void Statistics::merge(const Statistics& other) {
     outputs[k].coarse.merge(other.outputs[k].coarse);
   }
   cost += other.cost;
+  sums.resize(std::max(sums.size(), other.sums.size()));
+  for (std::size_t i = 0; i < other.sums.size(); ++i) sums[i] += other.sums[i];
 }
 
 Statistics reduce(Block& block) {
@@ -76,7 +69,7 @@ Statistics reduce(Block& block) {
 }
 
 Statistics one_sample(Block& block, std::size_t index, double cost) {
-  Statistics result{std::vector<OutputMoments>(block.shape().outputs), cost};
+  Statistics result{std::vector<OutputMoments>(block.shape().outputs), cost, block.sums()};
   for (std::size_t k = 0; k < result.outputs.size(); ++k) {
     const double fine = block.fine(k)[index], coarse = block.coarse(k)[index];
     result.outputs[k] = block.term().coupled() ? OutputMoments{{1, fine - coarse}, {1, fine}, {1, coarse}}

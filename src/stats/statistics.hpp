@@ -19,6 +19,7 @@ struct OutputMoments {
 struct Statistics {
   std::vector<OutputMoments> outputs;
   double cost = 0;
+  std::vector<double> sums{};
 
   [[nodiscard]] std::uint64_t samples() const { return outputs.empty() ? 0 : outputs.front().value.count; }
   void merge(const Statistics& other);

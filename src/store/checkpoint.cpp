@@ -31,7 +31,9 @@ Statistics to_statistics(const SumRow& row, bool coupled) {
 
 FlatCheckpoint flatten(const Checkpoint& checkpoint) {
   const Bookmark& at = checkpoint.bookmark;
-  FlatCheckpoint flat{at.phase, at.levels.base, at.levels.finest, at.pilot_level_cost, at.round_is_open};
+  FlatCheckpoint flat{at.phase,         at.levels.base, at.levels.finest, at.pilot_level_cost,
+                      at.round_is_open, at.chain};
+  if (at.lesson) flat.knowledge = at.lesson->knowledge();
   for (const SavedSeries& s : checkpoint.series) {
     flat.series.push_back({static_cast<int>(s.series.purpose), s.series.term.level, s.series.term.coarse,
                            s.leaf, s.wanted, s.cost, s.seconds, s.timed_samples});
@@ -43,8 +45,9 @@ FlatCheckpoint flatten(const Checkpoint& checkpoint) {
 }
 
 Checkpoint unflatten(const FlatCheckpoint& flat) {
-  Checkpoint checkpoint{{flat.phase, {flat.base, flat.finest}, flat.pilot_level_cost, flat.round_is_open},
-                        {}};
+  Checkpoint checkpoint{
+      {flat.phase, {flat.base, flat.finest}, flat.pilot_level_cost, flat.round_is_open, flat.chain}, {}};
+  if (!flat.knowledge.empty()) checkpoint.bookmark.lesson = std::make_shared<Lesson>(flat.knowledge);
   for (const SeriesRow& row : flat.series) {
     checkpoint.series.push_back({{static_cast<Purpose>(row.purpose), {row.level, row.coarse_level}},
                                  row.leaf,

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "estimator/estimator.hpp"
+#include "estimator/tuner.hpp"
 #include "schedule/track.hpp"
 #include "telescope/report.hpp"
 
@@ -21,6 +22,11 @@ struct Record {
   Report report;
   Checkpoint checkpoint;
 };
+
+/// What the run's samples are drawn under.
+inline Tuning stored_tuning(const Record& record) {
+  return to_tuning(record.report.variance_reduction, record.checkpoint.bookmark.lesson);
+}
 
 // A checkpoint as the file holds it, in rectangular tables.
 
@@ -43,6 +49,8 @@ struct FlatCheckpoint {
   int base = 0, finest = 0;
   double pilot_level_cost = 0;
   bool round_is_open = false;
+  std::vector<int> chain{};
+  Knowledge knowledge{};
   std::vector<SeriesRow> series{};
   std::vector<SumRow> sums{};
 };

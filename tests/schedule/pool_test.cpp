@@ -29,7 +29,8 @@ Statistics in_one_unit(const Model& model, const Request& request) {
 }
 
 Reply timed(const Model& model, const Unit& unit, double seconds_each) {
-  Reply reply = compute(model, 1, decode_units(encode(std::vector{unit})).at(0));
+  std::shared_ptr<const Lesson> none;
+  Reply reply = compute(model, 1, decode_units(encode(std::vector{unit}, none), none).at(0));
   reply.seconds = seconds_each * static_cast<double>(unit.count);
   return decode_replies(encode(std::vector{reply})).at(0);
 }

@@ -108,7 +108,8 @@ std::string received(const std::string& buffer, const MPI_Status& status) {
 class SimulatedLink : public Link {
  public:
   void send(int rank, const std::vector<Unit>& units) override {
-    send_to(rank, encode(units));
+    std::shared_ptr<const Lesson> none;
+    send_to(rank, encode(units, none));
     ++messages_;
     units_out += static_cast<int>(units.size());
   }
@@ -174,7 +175,8 @@ void work(const Workload& workload) {
   for (listen();;) {
     MPI_Status status;
     MPI_Wait(&request, &status);
-    const std::vector<Unit> units = decode_units(received(buffer, status));
+    std::shared_ptr<const Lesson> none;
+    const std::vector<Unit> units = decode_units(received(buffer, status), none);
     if (units.empty()) return;
     listen();
     for (const Unit& unit : units) {

@@ -85,6 +85,59 @@ inline bool any(const Mask& mask) {
   return !hn::AllFalse(Tag(), either);
 }
 
+/// Stores the lanes that the mask picks side by side, and counts them. May overwrite a whole pack's room.
+inline std::size_t compress(const Real& x, const Mask& mask, double* to) {
+  // Highway's own Compress copies its table on every call, and the processor's own is slow on Zen 4.
+  alignas(64) static constexpr auto picks = [] {
+    std::array<std::array<std::int64_t, width>, 1U << width> table{};
+    for (std::size_t bits = 0; bits < table.size(); ++bits) {
+      for (std::size_t lane = 0, next = 0; lane < width; ++lane) {
+        if ((bits >> lane & 1) != 0) table[bits][next++] = static_cast<std::int64_t>(lane);
+      }
+    }
+    return table;
+  }();
+  std::size_t count = 0;
+  TELESCOPE_EACH_PART(k) {
+    std::array<std::uint8_t, 8> bits;  // NOLINT(*-member-init)
+    hn::StoreMaskBits(Tag(), mask.part[k], bits.data());
+    const auto order = hn::SetTableIndices(Tag(), picks[bits[0]].data());
+    hn::StoreU(hn::TableLookupLanes(x.part[k], order), Tag(), to + count);
+    count += hn::CountTrue(Tag(), mask.part[k]);
+  }
+  return count;
+}
+
+/// table[index], for whole numbers below 2^52.
+inline Real lookup(const double* table, const Real& index) {
+  const hn::RebindToSigned<Tag> whole;
+  const auto lead = hn::Set(Tag(), 0x1p52);
+  Real result;
+  TELESCOPE_EACH_PART(k) {
+    const auto at = hn::BitCast(whole, hn::Xor(hn::Add(index.part[k], lead), lead));
+    result.part[k] = hn::GatherIndex(Tag(), table, at);
+  }
+  return result;
+}
+
+/// The sum over the lanes i with i mod 8 = j, for each j, in one order for any vector width.
+inline std::array<double, 8> fold(const Real& x) {
+  constexpr std::size_t step = 8 / width;
+  std::array<double, 8> sums;  // NOLINT(*-member-init)
+  for (std::size_t k = 0; k < step; ++k) {
+    const auto even = hn::Add(x.part[k], x.part[k + 2 * step]);
+    const auto odd = hn::Add(x.part[k + step], x.part[k + 3 * step]);
+    hn::StoreU(hn::Add(even, odd), Tag(), &sums[k * width]);
+  }
+  return sums;
+}
+
+/// The sum of all the lanes.
+inline double total(const Real& x) {
+  const std::array<double, 8> s = fold(x);
+  return ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]));
+}
+
 inline Real through(void (*function)(double*), const Real& x) {
   alignas(64) std::array<double, pack_size> pack;  // NOLINT(*-member-init)
   x.store(pack.data());

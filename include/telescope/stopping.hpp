@@ -1,0 +1,178 @@
+// Optimal stopping for your own dynamics and payoff. See docs/optimal-stopping.md.
+#pragma once
+
+#include <cmath>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include "telescope/stopping/boundary.hpp"
+#include "telescope/stopping/duality.hpp"
+#include "telescope/stopping/paths.hpp"
+#include "telescope/stopping/policy_model.hpp"
+
+namespace telescope {
+
+template <class Problem>
+using RuleFor = std::conditional_t < requires {
+  requires Problem::one_interval;
+}
+, Band, Regression > ;
+
+/// A problem's ladder under one policy, which is passed down to every level.
+template <class Problem>
+class StoppingLadder : public PolicyModel {
+  using Rule = RuleFor<Problem>;
+
+ public:
+  StoppingLadder(const Problem& problem, StoppingOptions options, Policy<Rule> policy)
+      : PolicyModel(traits_for(policy.last_level, options.dates > 0), policy.loss),
+        problem_(problem),
+        options_(std::move(options)),
+        policy_(std::move(policy)),
+        holders_(policy_.last_level + 1) {}
+
+  [[nodiscard]] double cost(Term term) const override { return cost_of(problem_, options_, term); }
+
+  static double cost_of(const Problem& problem, const StoppingOptions& options, Term term) {
+    const auto on = [&](int level) {
+      const auto dates = static_cast<double>(dates_on(level, options).count());
+      return dates + value_cost_of(problem) * (options.smoothing > 0 ? dates : 1);
+    };
+    return on(term.level) + (term.coupled() ? on(term.coarse) : 0);
+  }
+
+  [[nodiscard]] std::vector<BoundaryPoint> boundary() const override {
+    std::call_once(boundary_traced_, [&] {
+      const Holder<Problem, Rule>& finest = holder(std::min(policy_.last_level, options_.dates > 0 ? 9 : 4));
+      const double centre = policy_.survey.centre[0], reach = 4 * policy_.survey.scale[0];
+      boundary_ = trace_boundary(
+          finest.rule.dates,
+          [&](std::size_t date, double x) { return finest.stops(date, section(x).second); }, centre - reach,
+          centre + reach, [&](double x) { return section(x).first; });
+    });
+    return boundary_;
+  }
+
+ private:
+  // A control that took all of a payoff's variance would leave no sign of a rare early exercise to wait for.
+  static constexpr double control_share = 0.99;
+
+  void sample_price(Block& block) const override {
+    const Term term = block.term();
+    const Holder<Problem, Rule>& fine = holder(term.level);
+    const Holder<Problem, Rule>& coarse = term.coupled() ? holder(term.coarse) : fine;
+    if (options_.smoothing > 0) {
+      return in_lanes(block, [&](auto& sample) {
+        const auto values = stop_smoothly(fine, coarse, {width(term.level), width(term.coarse)}, sample);
+        sample.set(values[0], values[1]);
+      });
+    }
+    sample_stopping(
+        block, fine, coarse,
+        static_cast<std::size_t>(std::ceil(4 * std::sqrt(static_cast<double>(coarse.last_date())))));
+  }
+
+  // The margin's step shrinks as √h, so the smoothing's bias falls as h; a level that is the target has none.
+  [[nodiscard]] double width(int level) const {
+    return options_.dates > 0 && level == policy_.last_level ? 0 : options_.smoothing;
+  }
+
+  [[nodiscard]] const Holder<Problem, Rule>& holder(int level) const {
+    auto& [once, holder] = holders_[level];
+    std::call_once(once, [&, &made = holder] {
+      made.emplace(problem_, policy_.rule.on(dates_on(level, options_)), control_share);
+    });
+    return *holder;
+  }
+
+  [[nodiscard]] std::pair<double, StateOf<Problem, double>> section(double feature) const {
+    if constexpr (requires { problem_.section(feature); }) {
+      return problem_.section(feature);
+    } else {
+      StateOf<Problem, double> x = holder(0).template start<double>();
+      x[0] = feature;
+      return {feature, x};
+    }
+  }
+
+  const Problem& problem_;
+  StoppingOptions options_;
+  Policy<Rule> policy_;
+  mutable std::deque<std::pair<std::once_flag, std::optional<Holder<Problem, Rule>>>> holders_;
+  mutable std::once_flag boundary_traced_;
+  mutable std::vector<BoundaryPoint> boundary_;
+};
+
+/// The best expected payoff over all times to stop.
+template <class Problem>
+class StoppingModel : public Learner {
+  using Rule = RuleFor<Problem>;
+
+ public:
+  StoppingModel(Problem problem, StoppingOptions options)
+      : problem_(std::move(problem)), options_(std::move(options)) {
+    if (options_.orders.empty())
+      options_.orders.assign(features_of(problem_, 0.0, StateOf<Problem, double>{}).size(), 1);
+    check_options(options_, std::is_same_v<Rule, Band>);
+  }
+
+  [[nodiscard]] ModelTraits traits() const override {
+    return PolicyModel::traits_for(last_level_of(options_), options_.dates > 0);
+  }
+  [[nodiscard]] double cost(Term term) const override {
+    return StoppingLadder<Problem>::cost_of(problem_, options_, term);
+  }
+
+  [[nodiscard]] Knowledge train(Trainer& trainer) const override {
+    const auto volatility = [&](double t, double x) {
+      const double h = options_.maturity * 1e-6;
+      StateOf<Problem, double> up{x}, down{x};
+      problem_.step(up, t, h, StateOf<Problem, double>{std::sqrt(h)});
+      problem_.step(down, t, h, StateOf<Problem, double>{-std::sqrt(h)});
+      return std::abs(up[0] - down[0]) / (2 * std::sqrt(h));
+    };
+    return to_knowledge(Course<Rule>(trainer, options_, volatility).graduate());
+  }
+
+  void study(const Knowledge& asked, Batch& batch) const override {
+    const auto question = from_knowledge<Question<Rule>>(asked);
+    if (question.task == Task::trial) return try_out(question.rule, batch);
+    if (question.task == Task::gap) return study_gap(Holder(problem_, question.rule), question, batch);
+    study_paths(problem_, question, batch);
+  }
+
+  [[nodiscard]] std::unique_ptr<Model> trained(const Knowledge& knowledge) const override {
+    return std::make_unique<StoppingLadder<Problem>>(problem_, options_,
+                                                     from_knowledge<Policy<Rule>>(knowledge));
+  }
+
+ private:
+  void try_out(const Rule& rule, Batch& batch) const {
+    const Holder fine(problem_, rule), coarse(problem_, rule.on({rule.dates.maturity, rule.dates.ticks, 2}));
+    Block block(Term::correction(1), batch.key, {}, batch_paths);
+    block.move_to(batch.index * batch_paths, batch_paths, 0);
+    sample_stopping(block, fine, coarse, 4);
+    batch.sums = {batch_paths, 0, 0, 0};
+    for (std::size_t path = 0; path < batch_paths; ++path) {
+      batch.sums[1] += block.fine()[path];
+      batch.sums[2] += square(block.fine()[path]);
+      batch.sums[3] += block.fine()[path] - block.coarse()[path];
+    }
+    batch.cost = block.cost() + batch_paths * (fine.path_cost() + coarse.path_cost());
+  }
+
+  Problem problem_;
+  StoppingOptions options_;
+};
+
+/// For a `ModelDefinition::make`.
+template <class Problem>
+std::unique_ptr<Model> stopping_model(Problem problem, StoppingOptions options) {
+  return std::make_unique<StoppingModel<Problem>>(std::move(problem), std::move(options));
+}
+
+}  // namespace telescope

@@ -1,0 +1,110 @@
+// The course of a rule's training: which questions go to the workers, and when the rule is good enough.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "telescope/draws.hpp"
+#include "telescope/stopping/band.hpp"
+#include "telescope/stopping/regression.hpp"
+#include "telescope/training.hpp"
+
+namespace telescope {
+
+struct StoppingOptions {
+  double maturity = 1;
+  std::uint64_t dates = 0;  ///< equally spaced up to maturity; 0 to stop at any time
+  /// Above 0, decisions are logistic in place of split, with about this many steps' width.
+  double smoothing = 0;
+  int degree = 3;             ///< of a regression at first
+  std::vector<int> orders{};  ///< what a power of each feature counts towards the degree; by default 1
+};
+
+/// Throws InputError.
+void check_options(const StoppingOptions& options, bool band);
+
+/// The ladder: each level has every fourth date of the next.
+int last_level_of(const StoppingOptions& options);
+Dates dates_on(int level, const StoppingOptions& options);
+
+enum class Task {
+  survey,  ///< Survey::add
+  fit,     ///< the rule's `add`
+  trial,   ///< the count, Σ value, Σ value², and Σ (value − the value with every second date)
+  gap,     ///< the count of outer paths, Σ gap, Σ gap², and how many met a decision
+};
+
+template <class Rule>
+struct Question {
+  Task task = Task::survey;
+  Rule rule;
+  std::uint64_t outer = 0, inner = 0;  ///< paths in a batch, and at most on each of their dates
+
+  static void fields(auto& self, const auto& visit) { visit(self.task, self.rule, self.outer, self.inner); }
+};
+
+/// What a rule may be losing against the best one.
+struct PolicyLoss {
+  double gap = 0, gap_error = 0;
+  double off_grid = 0;  ///< from its use on more dates than it was trained on
+
+  static void fields(auto& self, const auto& visit) { visit(self.gap, self.gap_error, self.off_grid); }
+};
+
+template <class Rule>
+struct Policy {
+  Rule rule;
+  Survey survey;
+  PolicyLoss loss;
+  int last_level = 0;
+
+  static void fields(auto& self, const auto& visit) {
+    visit(self.rule, self.survey, self.loss, self.last_level);
+  }
+};
+
+/// Takes a rule through its rounds. `Rule` is Band or Regression.
+template <class Rule>
+class Course {
+ public:
+  /// A Band needs the volatility, and a Regression `options.orders`.
+  Course(Trainer& trainer, StoppingOptions options, Band::Volatility volatility = {});
+
+  /// A rule on these dates, fitted last to this many batches, with no check of what it loses.
+  Rule fit(Dates dates, std::uint64_t batches);
+
+  /// A rule that is as good as the run's target needs, if that can be had, and its duality gap.
+  Policy<Rule> graduate();
+
+ private:
+  std::vector<double> ask(const Question<Rule>& question, std::uint64_t batches);
+  void refit(std::uint64_t batches);
+  PolicyLoss measure_gap(double eps, double deviation, double inner);
+
+  Trainer& trainer_;
+  StoppingOptions options_;
+  Band::Volatility volatility_;
+  Survey survey_;
+  Rule rule_;
+  double batch_cost_ = 0;  // of the last question
+};
+
+extern template class Course<Band>;
+extern template class Course<Regression>;
+
+/// Answers the tasks `survey` and `fit`.
+template <class Problem, class Rule>
+void study_paths(const Problem& problem, const Question<Rule>& question, Batch& batch) {
+  const Holder holder(problem, question.rule);
+  const std::function<void(const Observations&)> observe = [&](const Observations& seen) {
+    question.task == Task::survey ? Survey::add(seen, batch.sums) : holder.rule.add(seen, batch.sums);
+  };
+  vectorised([&]<class Real>() {
+    Draws<Real> random(batch.key, 0, batch.index);
+    sweep(holder, holder.rule.features(), random, observe);
+  });
+  batch.cost = static_cast<double>(batch_paths * holder.last_date()) *
+               (1 + holder.value_cost() + holder.rule.fitting_cost());
+}
+
+}  // namespace telescope

@@ -1,0 +1,62 @@
+#include "estimator/training.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <utility>
+
+#include "estimator/planner.hpp"
+
+namespace telescope {
+namespace {
+
+class PoolTrainer : public Trainer {
+ public:
+  PoolTrainer(const Goal& goal, Sampler& sampler) : goal_(goal), sampler_(sampler) {}
+
+  std::vector<double> study(const Knowledge& question, std::uint64_t batches) override {
+    const Tuning tuning{.use = Tuning::Use::study, .lesson = std::make_shared<Lesson>(question)};
+    Statistics statistics =
+        sampler_.sample({{{Purpose::study, Term::alone(round_++)}, batches, 0, tuning}}).front().statistics;
+    cost_ += statistics.cost;
+    return std::move(statistics.sums);
+  }
+
+  [[nodiscard]] double wanted_error(double mean, double deviation, double cost) const override {
+    const double affordable =
+        goal_.settings.samples ? static_cast<double>(*goal_.settings.samples) : goal_.budget / cost;
+    const Target& target = goal_.targets.front();
+    // A relative target of an estimate near zero is refused later, and must not drive training without end.
+    const double size = std::max(std::abs(mean), deviation / 1000);
+    const double asked = target.output == 0 ? telescope::wanted_error(target, size) : infinity;
+    const double eps = std::max(std::isfinite(asked) ? asked : 0, deviation / std::sqrt(affordable));
+    if (eps > 0) require_countable(goal_, square(deviation / eps), eps);
+    return eps > 0 ? eps : deviation > 0 ? deviation / 100 : infinity;
+  }
+
+  void add_cost(double cost) override { cost_ += cost; }
+  [[nodiscard]] double cost_spent() const override { return cost_; }
+  [[nodiscard]] double budget_left() const override { return goal_.budget / 2 - cost_; }
+  [[nodiscard]] bool single_level() const override { return goal_.settings.method == Method::mc; }
+
+ private:
+  const Goal& goal_;
+  Sampler& sampler_;
+  int round_ = 0;
+  double cost_ = 0;
+};
+
+}  // namespace
+
+Trained train(const Goal& goal, Sampler& sampler) {
+  PoolTrainer trainer(goal, sampler);
+  Knowledge knowledge = goal.model->learner()->train(trainer);
+  return {std::move(knowledge), trainer.cost_spent()};
+}
+
+bool needs_retraining(const Goal& goal, const Model& trained, double estimate) {
+  const Target& target = goal.targets.front();
+  return trained.training_error(target.output, std::nullopt).bias > 0.8 * wanted_error(target, estimate);
+}
+
+}  // namespace telescope

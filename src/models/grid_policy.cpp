@@ -1,0 +1,57 @@
+#include "models/grid_policy.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace telescope {
+namespace {
+
+constexpr double most_cost = 2e9;  // of a grid that may still be refined
+constexpr int most_density = 64;
+
+}  // namespace
+
+long double decayed_time(long double kappa, long double t) {
+  return kappa == 0 ? t : -std::expm1(-kappa * t) / kappa;
+}
+
+double Factor::deviation(double t) const {
+  return sigma * std::sqrt(static_cast<double>(decayed_time(2 * kappa, t)));
+}
+
+Lattice::Lattice(Factor factor, double h, double reach, double density)
+    : spacing_(factor.deviation(h) / density),
+      centre_(std::ceil(reach / spacing_)),
+      band_(static_cast<std::size_t>(
+                std::min(2 * std::ceil((5.5 + factor.deviation(h)) * density), 2 * centre_)) +
+            1),
+      first_(2 * static_cast<std::size_t>(centre_) + 1),
+      weights_(size() * band_) {
+  for (std::size_t node = 0; node < size(); ++node) {
+    const double mean = centre_ + at(node) * std::exp(-factor.kappa * h) / spacing_;
+    first_[node] = static_cast<std::size_t>(std::clamp(std::round(mean) - static_cast<double>(band_ - 1) / 2,
+                                                       0.0, static_cast<double>(size() - band_)));
+    const std::span row(&weights_[node * band_], band_);
+    for (std::size_t j = 0; j < band_; ++j)
+      row[j] = normal_pdf((static_cast<double>(first_[node] + j) - mean) / density);
+    const double sum = std::accumulate(row.begin(), row.end(), 0.0);
+    for (double& weight : row) weight /= sum;
+  }
+}
+
+GridSolution refine(const std::function<GridSolution(int, const std::vector<double>&)>& solve,
+                    const std::function<double(double)>& wanted_error, Trainer& trainer) {
+  GridSolution solution;
+  for (int density = 1;; density *= 2) {
+    solution = solve(density, solution.policy);
+    trainer.add_cost(solution.cost);
+    const double allowed = wanted_error(solution.value) / 4;
+    if (density > 1 && (solution.earlier_loss < allowed || density == most_density ||
+                        solution.cost > std::min(most_cost, trainer.budget_left() / 4))) {
+      return solution;
+    }
+  }
+}
+
+}  // namespace telescope

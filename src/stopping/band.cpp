@@ -1,0 +1,146 @@
+#include "telescope/stopping/band.hpp"
+
+#include <Eigen/Cholesky>
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+namespace telescope {
+namespace {
+
+constexpr double surveyed_deviations = 4;
+constexpr double continuity_shift = 0.5826;  // −ζ(½)/√(2π)
+
+/// Sums over the paths in a bin.
+struct Bin {
+  double count, place, gain, gain_squared;
+};
+constexpr std::size_t bin_sums = sizeof(Bin) / sizeof(double);
+
+// A step is 1/√dates of the spread, and a bin should be a fraction of a step.
+std::size_t bins_for(const Dates& dates) {
+  return static_cast<std::size_t>(32 * std::sqrt(static_cast<double>(dates.count()) + 12));
+}
+
+/// The run of bins [first, last] where going on loses the most (Kadane).
+std::optional<std::pair<std::size_t, std::size_t>> best_run(std::span<const Bin> bins) {
+  std::optional<std::pair<std::size_t, std::size_t>> best;
+  double best_loss = 0, loss = 0;
+  for (std::size_t first = 0, last = 0; last < bins.size(); ++last) {
+    if (loss <= 0) first = last, loss = 0;
+    loss -= bins[last].gain;
+    if (loss > best_loss) best_loss = loss, best = {first, last};
+  }
+  return best;
+}
+
+bool clearly_gains(std::span<const Bin> bins) {
+  double gain = 0, squares = 0;
+  for (const Bin& bin : bins) gain += bin.gain, squares += bin.gain_squared;
+  return gain > 2.5 * std::sqrt(squares);
+}
+
+/// Newton's steps on a parabola fitted under a Gaussian kernel. The gain rises towards `outward`.
+double refine_edge(std::span<const Bin> bins, double edge, double outward, double step, double bin_width) {
+  double near = 0;
+  for (const Bin& bin : bins)
+    near += std::abs(bin.place - edge * bin.count) < step * bin.count ? bin.count : 0;
+  // Bias grows as the width's fourth power, and noise falls as its root.
+  const double width = std::max(step * std::min(2 * std::pow(near + 1, -1.0 / 9), 1.5), bin_width);
+  for (int pass = 0; pass < 4; ++pass) {
+    Eigen::Matrix3d gram = 1e-9 * Eigen::Matrix3d::Identity();
+    Eigen::Vector3d gains = Eigen::Vector3d::Zero();
+    for (const Bin& bin : bins) {
+      const double u = (bin.place / bin.count - edge) / width;
+      if (!(std::abs(u) < 4)) continue;
+      const Eigen::Vector3d basis(1, u, u * u + square(bin_width / width) / 12);
+      const double weight = std::exp(-u * u / 2);
+      gram += weight * bin.count * basis * basis.transpose();
+      gains += weight * bin.gain * basis;
+    }
+    const Eigen::Vector3d fit = gram.ldlt().solve(gains);
+    if (!(outward * fit(1) > 0)) break;
+    edge -= width * std::clamp(fit(0) / fit(1), -0.75, 0.75);
+  }
+  return edge;
+}
+
+}  // namespace
+
+Band::Band(Dates dates, const Survey& survey)
+    : dates(dates),
+      from_(survey.centre[0] - surveyed_deviations * survey.scale[0]),
+      width_(2 * surveyed_deviations * survey.scale[0]),
+      edges_(dates.count() + 1) {}
+
+// Near maturity an edge moves as √(T − t), so that is the scale to interpolate on.
+Band Band::on(Dates other) const {
+  Band band = *this;
+  band.dates = other;
+  band.edges_.assign(other.count() + 1, {});
+  const double shift = continuity_shift * (std::sqrt(dates.spacing()) - std::sqrt(other.spacing()));
+  const auto known = static_cast<double>(dates.count() - 1);
+  for (std::size_t date = 1; date < other.count() && known > 0; ++date) {
+    const double from_end = std::min((dates.maturity - other.time(date)) / dates.spacing(), known);
+    const double late = std::clamp(std::floor(from_end), 1.0, std::max(known - 1, 1.0));
+    const double early = std::min(late + 1, known);
+    const Edges& a = edges_[dates.count() - static_cast<std::size_t>(late)];
+    const Edges& b = edges_[dates.count() - static_cast<std::size_t>(early)];
+    const double share =
+        early > late ? (std::sqrt(from_end) - std::sqrt(late)) / (std::sqrt(early) - std::sqrt(late)) : 0;
+    const auto between = [&](double x, double y) {
+      return std::max(std::abs(x), std::abs(y)) == Edges::far ? (share < 0.5 ? x : y)
+                                                              : std::lerp(x, y, share);
+    };
+    Edges& edges = band.edges_[date] = share < 0.5 ? a : b;
+    edges.low = between(a.low, b.low) + shift * edges.low_volatility;
+    edges.high = between(a.high, b.high) - shift * edges.high_volatility;
+  }
+  return band;
+}
+
+double Band::margin_step(std::size_t date) const {
+  return std::max(edges_[date].low_volatility, edges_[date].high_volatility) * std::sqrt(dates.spacing()) +
+         1e-300;
+}
+
+void Band::add(const Observations& seen, std::vector<double>& sums) const {
+  const std::size_t bins = bins_for(dates);
+  sums.resize(dates.count() * bins * bin_sums);
+  double* out = &sums[seen.date * bins * bin_sums];
+  const double per_width = static_cast<double>(bins) / width_, last = static_cast<double>(bins) - 1;
+  for (std::size_t path = 0; path < batch_paths; ++path) {
+    const double x = seen.features[path], counts = seen.relevant[path], gain = counts * seen.gain[path];
+    const double place = (x - from_) * per_width;
+    double* bin = out + bin_sums * static_cast<int>(place > 0 ? std::min(place, last) : 0);
+    bin[0] += counts, bin[1] += counts * x, bin[2] += gain, bin[3] += gain * gain;
+  }
+}
+
+Band Band::refitted(std::span<const double> sums, const Volatility& volatility) const {
+  Band band = *this;
+  std::vector<Bin> all(bins_for(dates));
+  const std::span<const Bin> bins = all;
+  const double bin_width = width_ / static_cast<double>(bins.size());
+  for (std::size_t date = 1; date < dates.count(); ++date) {
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      const double* in = &sums[(date * all.size() + i) * bin_sums];
+      all[i] = {in[0], in[1], in[2], in[3]};
+    }
+    Edges& edges = band.edges_[date] = {};
+    const auto run = best_run(bins);
+    if (!run) continue;
+    // An edge with nothing clear beyond it is noise, or the end of the paths.
+    const auto find = [&](std::size_t at, double outward, std::span<const Bin> beyond, double& sigma) {
+      if (!clearly_gains(beyond)) return outward * Edges::far;
+      const double rough = from_ + static_cast<double>(at) * bin_width;
+      sigma = volatility(dates.time(date), rough);
+      return refine_edge(bins, rough, outward, sigma * std::sqrt(dates.spacing()), bin_width);
+    };
+    edges.low = find(run->first, -1, bins.first(run->first), edges.low_volatility);
+    edges.high = find(run->second + 1, 1, bins.subspan(run->second + 1), edges.high_volatility);
+  }
+  return band;
+}
+
+}  // namespace telescope

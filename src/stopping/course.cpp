@@ -1,0 +1,181 @@
+#include "telescope/stopping/course.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+#include "telescope/options.hpp"
+
+namespace telescope {
+namespace {
+
+constexpr int last_continuous_level = 9;
+constexpr std::uint64_t most_dates = 1 << 20;
+constexpr std::uint64_t most_training_dates = 1024;
+// Up to here a rule is trained on the contract's own dates, so that its gap is a true bound.
+constexpr std::uint64_t few_dates = 128;
+constexpr std::uint64_t least_batches = 4, trial_dates = 16;
+constexpr double most_batches = 1 << 15, most_inner = 1 << 18, most_outer = 1 << 18;
+constexpr int attempts = 4;
+
+}  // namespace
+
+void check_options(const StoppingOptions& options, bool band) {
+  require_in_range("dates", static_cast<double>(options.dates),
+                   {0, static_cast<double>(band ? most_dates : most_training_dates)});
+  require_in_range("maturity", options.maturity, positive);
+  require_in_range("smoothing", options.smoothing, non_negative);
+  if (options.orders.size() > (band ? 1 : Regression::most_features) ||
+      std::ranges::min(options.orders) < 1) {
+    throw InputError(fmt::format("a stopping problem needs 1 to {} features, each with an order of 1 or more",
+                                 band ? 1 : Regression::most_features));
+  }
+}
+
+int last_level_of(const StoppingOptions& options) {
+  if (options.dates == 0) return last_continuous_level;
+  return std::max(static_cast<int>(std::bit_width(options.dates)) - 2, 0) / 2;
+}
+
+Dates dates_on(int level, const StoppingOptions& options) {
+  return {options.maturity, options.dates > 0 ? options.dates : most_dates,
+          std::uint64_t{1} << 2 * (last_level_of(options) - level)};
+}
+
+template <class Rule>
+Course<Rule>::Course(Trainer& trainer, StoppingOptions options, Band::Volatility volatility)
+    : trainer_(trainer), options_(std::move(options)), volatility_(std::move(volatility)) {}
+
+template <class Rule>
+std::vector<double> Course<Rule>::ask(const Question<Rule>& question, std::uint64_t batches) {
+  const double before = trainer_.cost_spent();
+  std::vector<double> sums = trainer_.study(to_knowledge(question), batches);
+  batch_cost_ = (trainer_.cost_spent() - before) / static_cast<double>(batches);
+  return sums;
+}
+
+template <class Rule>
+void Course<Rule>::refit(std::uint64_t batches) {
+  const std::vector<double> sums = ask({Task::fit, rule_}, std::max(batches, least_batches));
+  if constexpr (std::is_same_v<Rule, Band>) {
+    rule_ = rule_.refitted(sums, volatility_);
+  } else {
+    rule_ = rule_.refitted(sums);
+  }
+}
+
+// Policy iteration moves a boundary by about one step's deviation a round. So the dates double from round to
+// round, and each starts from a rule that is that close.
+template <class Rule>
+Rule Course<Rule>::fit(Dates dates, std::uint64_t batches) {
+  const auto never_stopping = [&](std::uint64_t count) {
+    if constexpr (std::is_same_v<Rule, Band>) {
+      return Band({dates.maturity, count}, survey_);
+    } else {
+      return Regression({dates.maturity, count}, survey_, options_.orders).with_degree(options_.degree);
+    }
+  };
+  if (survey_.centre.empty()) {
+    const std::size_t features = std::max<std::size_t>(options_.orders.size(), 1);
+    survey_ = {std::vector(features, 0.0), std::vector(features, 1.0)};
+    rule_ = never_stopping(std::min<std::uint64_t>(dates.count(), 8));
+    if (dates.count() == 1) return rule_;
+    std::vector<double> sums;
+    for (std::uint64_t count = 1; count <= 256 && (sums.empty() || sums[0] < 256); count *= 16)
+      sums = ask({Task::survey, rule_}, count);
+    survey_ = Survey::from(sums);
+    rule_ = never_stopping(std::min<std::uint64_t>(dates.count(), 4));
+    for (int round = 0; round < 2; ++round) refit(least_batches);
+  }
+  for (std::uint64_t count = 2 * rule_.dates.count(); 3 * count < 2 * dates.count(); count *= 2) {
+    rule_ = rule_.on({dates.maturity, count});
+    refit(batches * count / dates.count() / 8);
+  }
+  rule_ = rule_.on(dates);
+  if (batches > least_batches) refit(batches / 4);
+  refit(batches);
+  return rule_;
+}
+
+// The outer paths double until enough have met a decision, and the gap is small enough or clearly not.
+template <class Rule>
+PolicyLoss Course<Rule>::measure_gap(double eps, double deviation, double inner) {
+  const double patience = std::max(4 * trainer_.cost_spent(), 1e7), before = trainer_.cost_spent();
+  double paths = 0, sum = 0, squares = 0, decisions = 0;
+  for (double more = 128;; more = paths) {
+    const double outer = std::clamp(std::floor(more / 64), 4.0, 256.0);
+    const std::vector<double> sums =
+        ask({Task::gap, rule_, static_cast<std::uint64_t>(outer), static_cast<std::uint64_t>(inner)},
+            static_cast<std::uint64_t>(more / outer));
+    paths += sums[0], sum += sums[1], squares += sums[2], decisions += sums[3];
+    const double gap = sum / paths, error = std::sqrt(std::max(squares / paths - square(gap), 0.0) / paths);
+    const double spent = trainer_.cost_spent() - before;
+    // A region that one path in N reaches can hide a loss of about deviation/N.
+    const bool searched = (decisions >= 64 && paths >= deviation / eps / 8) || spent > patience;
+    const bool decided = gap + 2 * error < eps / 2 || error < gap / 8;
+    if ((searched && decided) || paths >= most_outer || spent > trainer_.budget_left()) return {gap, error};
+  }
+}
+
+template <class Rule>
+Policy<Rule> Course<Rule>::graduate() {
+  constexpr bool band = std::is_same_v<Rule, Band>;
+  const std::uint64_t contract = options_.dates > 0 ? options_.dates : most_dates;
+  int last_level = last_level_of(options_);
+  fit({options_.maturity, std::min(contract, trial_dates)}, least_batches);
+  if (contract == 1) return {rule_, survey_, {}, last_level};
+
+  const std::vector<double> trial = ask({Task::trial, rule_}, 2 * least_batches);
+  const double mean = trial[1] / trial[0];
+  const double deviation = std::sqrt(std::max(trial[2] / trial[0] - square(mean), 0.0));
+  const double eps = trainer_.wanted_error(mean, deviation, batch_cost_ / batch_paths);
+
+  // Against stopping at any time, n dates lose about Δ/n. A band that is moved to more dates wins back all
+  // but (Δ/n)^(3/2)/√deviation of that, times a factor measured on puts. A regression is not used past its
+  // own dates.
+  const auto shortfall = [&](std::uint64_t count) {
+    return std::abs(trial[3] / trial[0]) * trial_dates / static_cast<double>(count);
+  };
+  const auto off_grid = [&](std::uint64_t count) {
+    const bool moved = band && count < contract && deviation > 0;
+    return moved ? 0.35 * shortfall(count) * std::sqrt(std::min(shortfall(count) / deviation, 1.0)) : 0;
+  };
+  std::uint64_t count = trial_dates;
+  if (options_.dates > 0 && (contract <= few_dates || !band)) {
+    count = contract;
+  } else if (band) {
+    while (count < most_training_dates && off_grid(count) > eps / 3) count *= 2;
+    count = std::min(count, contract);
+  } else {
+    for (last_level = 2, count = 64; count < most_training_dates && shortfall(count) > eps / 3; ++last_level)
+      count *= 4;
+  }
+
+  // The losses from noise fall as deviation/paths, in the fit and in the gap's inner means alike.
+  Policy<Rule> best{rule_, survey_, {std::numeric_limits<double>::infinity()}, last_level};
+  double effort = deviation / eps;
+  for (int attempt = 0; attempt < attempts; ++attempt, effort *= 3) {
+    if constexpr (!band) rule_ = rule_.with_degree(options_.degree + attempt);
+    const double paths = 60 * (1 + std::sqrt(rule_.fitting_cost())) * effort;
+    const double affordable = trainer_.budget_left() / 4 / (batch_paths * 8.0 * static_cast<double>(count));
+    fit({options_.maturity, count},
+        static_cast<std::uint64_t>(std::clamp(std::min(paths / batch_paths, affordable), 8.0, most_batches)));
+    PolicyLoss loss = measure_gap(eps, deviation, std::clamp(8 * effort, 256.0, most_inner));
+    loss.off_grid = off_grid(count);
+    const bool has_stalled = loss.gap > 0.8 * best.loss.gap && attempt > 1;
+    if (loss.gap < best.loss.gap) best.rule = rule_, best.loss = loss;
+    if (loss.gap + loss.gap_error < (0.5 + 0.1 * attempt) * eps || has_stalled || trainer_.budget_left() <= 0)
+      break;
+  }
+  return best;
+}
+
+template class Course<Band>;
+template class Course<Regression>;
+
+}  // namespace telescope
