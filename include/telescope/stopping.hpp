@@ -47,7 +47,7 @@ class StoppingLadder : public PolicyModel {
 
   [[nodiscard]] std::vector<BoundaryPoint> boundary() const override {
     std::call_once(boundary_traced_, [&] {
-      const Holder<Problem, Rule>& finest = holder(std::min(policy_.last_level, options_.dates > 0 ? 9 : 4));
+      const Holder finest(problem_, target_rule());
       const double centre = policy_.survey.centre[0], reach = 4 * policy_.survey.scale[0];
       boundary_ = trace_boundary(
           finest.rule.dates,
@@ -87,6 +87,13 @@ class StoppingLadder : public PolicyModel {
       made.emplace(problem_, policy_.rule.on(dates_on(level, options_)), control_share);
     });
     return *holder;
+  }
+
+  [[nodiscard]] Rule target_rule() const {
+    if constexpr (std::is_same_v<Rule, Band>) {
+      if (options_.dates == 0) return policy_.rule.on({options_.maturity, boundary_points}, 0);
+    }
+    return policy_.rule.on(dates_on(policy_.last_level, options_));
   }
 
   [[nodiscard]] std::pair<double, StateOf<Problem, double>> section(double feature) const {
@@ -162,6 +169,10 @@ class StoppingModel : public Learner {
       batch.sums[2] += square(block.fine()[path]);
       batch.sums[3] += block.fine()[path] - block.coarse()[path];
     }
+    // From deep inside the region, every ladder stops at once, and its first date is no fault of the rule.
+    const auto start = fine.template start<double>();
+    if (std::is_same_v<Rule, Band> && fine.stops(1, start) && fine.margin(1, start) > rule.margin_step(1))
+      batch.sums[3] = 0;
     batch.cost = block.cost() + batch_paths * (fine.path_cost() + coarse.path_cost());
   }
 

@@ -9,10 +9,8 @@
 namespace telescope {
 namespace {
 
-constexpr double slowest_rate = 0.5;
-
-double clamp_rate(double fitted, double fastest) {
-  return std::min(fitted > slowest_rate ? fitted : slowest_rate, fastest);
+double clamp_rate(double fitted, double slowest, double fastest) {
+  return std::min(fitted > slowest ? fitted : slowest, fastest);
 }
 
 }  // namespace
@@ -23,14 +21,15 @@ Outlook::Outlook(const Goal& goal, const Evidence& evidence, std::size_t output)
       output_(output),
       frozen_(goal.settings.plan == PlanKind::frozen),
       training_bias_(goal.model->training_error(output, std::nullopt).bias),
-      beta_(clamp_rate(fit_beta(evidence, output).value, 2)),
+      beta_(clamp_rate(fit_beta(evidence, output).value, 0.5, 2)),
       likely_(decay(0)),
       cautious_(frozen_ ? decay(1) : likely_) {}
 
 Outlook::Decay Outlook::decay(double errors_below_fit) const {
   const Slope fit = fit_alpha(*evidence_, output_);
-  const double alpha = clamp_rate(
-      std::min(fit.value, goal_->traits.weak_order) - errors_below_fit * fit.error, goal_->traits.weak_order);
+  const double alpha =
+      clamp_rate(std::min(fit.value, goal_->traits.weak_order) - errors_below_fit * fit.error,
+                 goal_->traits.least_order, goal_->traits.weak_order);
   return {alpha, top_correction_size(alpha)};
 }
 

@@ -18,8 +18,8 @@ namespace {
 
 enum Level { constant, vasicek, regression, finite_differences, levels };
 constexpr int weeks_a_year = 48;
-constexpr std::array<std::uint64_t, levels> strides{48, 24, 4, 1};
-constexpr std::size_t copies = 16;
+constexpr std::array<std::uint64_t, levels> strides{48, 48, 24, 1};
+constexpr std::size_t copies = 24;
 
 /// A level's problem for pricing, where the rule alone knows when the bond may be put.
 struct Priced : BondPut {

@@ -3,6 +3,7 @@
 #include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <optional>
 
 namespace telescope {
@@ -40,29 +41,66 @@ bool clearly_gains(std::span<const Bin> bins) {
   return gain > 2.5 * std::sqrt(squares);
 }
 
+/// A least-squares parabola c0 + c1·u + c2·u².
+struct Parabola {
+  void add(double u, double weight, double weighted_value, double mean_square = 0) {
+    const Eigen::Vector3d basis(1, u, u * u + mean_square);
+    gram += weight * basis * basis.transpose();
+    values += weighted_value * basis;
+  }
+  [[nodiscard]] Eigen::Vector3d fit() const {
+    return (gram + 1e-9 * gram(0, 0) * Eigen::Matrix3d::Identity()).ldlt().solve(values);
+  }
+
+  Eigen::Matrix3d gram = Eigen::Matrix3d::Zero();
+  Eigen::Vector3d values = Eigen::Vector3d::Zero();
+};
+
+struct Root {
+  double place = 0, error = std::numeric_limits<double>::infinity();
+};
+
 /// Newton's steps on a parabola fitted under a Gaussian kernel. The gain rises towards `outward`.
-double refine_edge(std::span<const Bin> bins, double edge, double outward, double step, double bin_width) {
+Root find_root(std::span<const Bin> bins, double rough, double outward, double step, double bin_width) {
   double near = 0;
   for (const Bin& bin : bins)
-    near += std::abs(bin.place - edge * bin.count) < step * bin.count ? bin.count : 0;
+    near += std::abs(bin.place - rough * bin.count) < step * bin.count ? bin.count : 0;
   // Bias grows as the width's fourth power, and noise falls as its root.
   const double width = std::max(step * std::min(2 * std::pow(near + 1, -1.0 / 9), 1.5), bin_width);
+  Root root{rough};
   for (int pass = 0; pass < 4; ++pass) {
-    Eigen::Matrix3d gram = 1e-9 * Eigen::Matrix3d::Identity();
-    Eigen::Vector3d gains = Eigen::Vector3d::Zero();
+    Parabola gain;
+    double squares = 0;
     for (const Bin& bin : bins) {
-      const double u = (bin.place / bin.count - edge) / width;
+      const double u = (bin.place / bin.count - root.place) / width;
       if (!(std::abs(u) < 4)) continue;
-      const Eigen::Vector3d basis(1, u, u * u + square(bin_width / width) / 12);
       const double weight = std::exp(-u * u / 2);
-      gram += weight * bin.count * basis * basis.transpose();
-      gains += weight * bin.gain * basis;
+      gain.add(u, weight * bin.count, weight * bin.gain, square(bin_width / width) / 12);
+      squares += weight * bin.gain_squared;
     }
-    const Eigen::Vector3d fit = gram.ldlt().solve(gains);
+    const Eigen::Vector3d fit = gain.fit();
     if (!(outward * fit(1) > 0)) break;
-    edge -= width * std::clamp(fit(0) / fit(1), -0.75, 0.75);
+    root.place -= width * std::clamp(fit(0) / fit(1), -0.75, 0.75);
+    root.error = width * std::sqrt(squares) / gain.gram(0, 0) / std::abs(fit(1));
   }
-  return edge;
+  return root;
+}
+
+/// The root on a date as its neighbours predict it, along a parabola in √(T − t). That averages their noise;
+/// an edge that really jumps is kept, since no root moves by more than three of its own errors.
+double smoothed(const std::vector<Root>& roots, std::size_t date) {
+  const auto reach = [&](std::size_t at) { return std::sqrt(static_cast<double>(roots.size() - at)); };
+  const Root& own = roots[date];
+  if (std::isinf(own.error)) return own.place;
+  Parabola edge;
+  for (std::size_t other = 1; other < roots.size(); ++other) {
+    const double u = 4 * (reach(other) / reach(date) - 1);
+    if (std::abs(u) > 2.5 || std::isinf(roots[other].error)) continue;
+    const double weight = std::exp(-u * u / 2) / square(1 + roots[other].error / own.error);
+    edge.add(u, weight, weight * (roots[other].place - own.place));
+  }
+  const double move = edge.fit()(0);
+  return own.place + (std::isnan(move) ? 0 : std::clamp(move, -3 * own.error, 3 * own.error));
 }
 
 }  // namespace
@@ -74,11 +112,11 @@ Band::Band(Dates dates, const Survey& survey)
       edges_(dates.count() + 1) {}
 
 // Near maturity an edge moves as √(T − t), so that is the scale to interpolate on.
-Band Band::on(Dates other) const {
+Band Band::on(Dates other, double h) const {
   Band band = *this;
   band.dates = other;
   band.edges_.assign(other.count() + 1, {});
-  const double shift = continuity_shift * (std::sqrt(dates.spacing()) - std::sqrt(other.spacing()));
+  const double shift = continuity_shift * (std::sqrt(dates.spacing()) - std::sqrt(h));
   const auto known = static_cast<double>(dates.count() - 1);
   for (std::size_t date = 1; date < other.count() && known > 0; ++date) {
     const double from_end = std::min((dates.maturity - other.time(date)) / dates.spacing(), known);
@@ -122,6 +160,7 @@ Band Band::refitted(std::span<const double> sums, const Volatility& volatility) 
   std::vector<Bin> all(bins_for(dates));
   const std::span<const Bin> bins = all;
   const double bin_width = width_ / static_cast<double>(bins.size());
+  std::vector<Root> lows(dates.count(), {Edges::far}), highs(dates.count(), {-Edges::far});
   for (std::size_t date = 1; date < dates.count(); ++date) {
     for (std::size_t i = 0; i < all.size(); ++i) {
       const double* in = &sums[(date * all.size() + i) * bin_sums];
@@ -132,13 +171,17 @@ Band Band::refitted(std::span<const double> sums, const Volatility& volatility) 
     if (!run) continue;
     // An edge with nothing clear beyond it is noise, or the end of the paths.
     const auto find = [&](std::size_t at, double outward, std::span<const Bin> beyond, double& sigma) {
-      if (!clearly_gains(beyond)) return outward * Edges::far;
+      if (!clearly_gains(beyond)) return Root{outward * Edges::far};
       const double rough = from_ + static_cast<double>(at) * bin_width;
       sigma = volatility(dates.time(date), rough);
-      return refine_edge(bins, rough, outward, sigma * std::sqrt(dates.spacing()), bin_width);
+      return find_root(bins, rough, outward, sigma * std::sqrt(dates.spacing()), bin_width);
     };
-    edges.low = find(run->first, -1, bins.first(run->first), edges.low_volatility);
-    edges.high = find(run->second + 1, 1, bins.subspan(run->second + 1), edges.high_volatility);
+    lows[date] = find(run->first, -1, bins.first(run->first), edges.low_volatility);
+    highs[date] = find(run->second + 1, 1, bins.subspan(run->second + 1), edges.high_volatility);
+  }
+  for (std::size_t date = 1; date < dates.count(); ++date) {
+    band.edges_[date].low = smoothed(lows, date);
+    band.edges_[date].high = smoothed(highs, date);
   }
   return band;
 }

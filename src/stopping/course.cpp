@@ -19,11 +19,17 @@ constexpr std::uint64_t most_dates = 1 << 20;
 constexpr std::uint64_t most_training_dates = 1024;
 // Up to here a rule is trained on the contract's own dates, so that its gap is a true bound.
 constexpr std::uint64_t few_dates = 128;
-constexpr std::uint64_t least_batches = 4, trial_dates = 16;
+constexpr std::uint64_t least_batches = 4, first_trial_dates = 16;
 constexpr double most_batches = 1 << 15, most_inner = 1 << 18, most_outer = 1 << 18;
 constexpr int attempts = 4;
 
 }  // namespace
+
+// A band that is moved to more dates wins back nearly all of the shortfall. The factor was fitted on puts,
+// against dynamic programming on 4,096 dates.
+double Trial::off_grid(std::uint64_t dates) const {
+  return deviation > 0 ? 0.35 * shortfall(dates) * std::sqrt(std::min(shortfall(dates) / deviation, 1.0)) : 0;
+}
 
 void check_options(const StoppingOptions& options, bool band) {
   require_in_range("dates", static_cast<double>(options.dates),
@@ -118,8 +124,20 @@ PolicyLoss Course<Rule>::measure_gap(double eps, double deviation, double inner)
     // A region that one path in N reaches can hide a loss of about deviation/N.
     const bool searched = (decisions >= 64 && paths >= deviation / eps / 8) || spent > patience;
     const bool decided = gap + 2 * error < eps / 2 || error < gap / 8;
-    if ((searched && decided) || paths >= most_outer || spent > trainer_.budget_left()) return {gap, error};
+    if ((searched && decided) || gap - 2 * error > 0.8 * eps || paths >= most_outer ||
+        spent > trainer_.budget_left())
+      return {gap, error};
   }
+}
+
+template <class Rule>
+Trial Course<Rule>::try_out(std::uint64_t dates) {
+  fit({options_.maturity, dates}, least_batches);
+  const std::vector<double> sums = ask({Task::trial, rule_}, 2 * least_batches);
+  const double mean = sums[1] / sums[0];
+  const double deviation = std::sqrt(std::max(sums[2] / sums[0] - square(mean), 0.0));
+  return {deviation, trainer_.wanted_error(mean, deviation, batch_cost_ / batch_paths),
+          std::abs(sums[3] / sums[0]) * static_cast<double>(dates)};
 }
 
 template <class Rule>
@@ -127,46 +145,38 @@ Policy<Rule> Course<Rule>::graduate() {
   constexpr bool band = std::is_same_v<Rule, Band>;
   const std::uint64_t contract = options_.dates > 0 ? options_.dates : most_dates;
   int last_level = last_level_of(options_);
-  fit({options_.maturity, std::min(contract, trial_dates)}, least_batches);
-  if (contract == 1) return {rule_, survey_, {}, last_level};
+  if (contract == 1) return {fit({options_.maturity, 1}, 0), survey_, {}, last_level};
 
-  const std::vector<double> trial = ask({Task::trial, rule_}, 2 * least_batches);
-  const double mean = trial[1] / trial[0];
-  const double deviation = std::sqrt(std::max(trial[2] / trial[0] - square(mean), 0.0));
-  const double eps = trainer_.wanted_error(mean, deviation, batch_cost_ / batch_paths);
-
-  // Against stopping at any time, n dates lose about Δ/n. A band that is moved to more dates wins back all
-  // but (Δ/n)^(3/2)/√deviation of that, times a factor measured on puts. A regression is not used past its
-  // own dates.
-  const auto shortfall = [&](std::uint64_t count) {
-    return std::abs(trial[3] / trial[0]) * trial_dates / static_cast<double>(count);
-  };
-  const auto off_grid = [&](std::uint64_t count) {
-    const bool moved = band && count < contract && deviation > 0;
-    return moved ? 0.35 * shortfall(count) * std::sqrt(std::min(shortfall(count) / deviation, 1.0)) : 0;
-  };
-  std::uint64_t count = trial_dates;
+  std::uint64_t count = std::min(contract, first_trial_dates);
+  Trial trial = try_out(count);
   if (options_.dates > 0 && (contract <= few_dates || !band)) {
     count = contract;
   } else if (band) {
-    while (count < most_training_dates && off_grid(count) > eps / 3) count *= 2;
-    count = std::min(count, contract);
-  } else {
-    for (last_level = 2, count = 64; count < most_training_dates && shortfall(count) > eps / 3; ++last_level)
-      count *= 4;
+    // Few dates can miss most of what stopping is worth, so the trial is repeated on the way up.
+    while (count < std::min(contract, most_training_dates) &&
+           (count == first_trial_dates || trial.off_grid(count) > trial.eps / 3)) {
+      count = std::min(2 * count, contract);
+      if (count <= few_dates) trial = try_out(count);
+    }
+  } else {  // a regression is not used past its own dates
+    for (last_level = 2, count = 64; count < most_training_dates && trial.shortfall(count) > trial.eps / 3;
+         count *= 4)
+      ++last_level;
   }
+  const double deviation = trial.deviation, eps = trial.eps;
 
   // The losses from noise fall as deviation/paths, in the fit and in the gap's inner means alike.
   Policy<Rule> best{rule_, survey_, {std::numeric_limits<double>::infinity()}, last_level};
   double effort = deviation / eps;
   for (int attempt = 0; attempt < attempts; ++attempt, effort *= 3) {
     if constexpr (!band) rule_ = rule_.with_degree(options_.degree + attempt);
-    const double paths = 60 * (1 + std::sqrt(rule_.fitting_cost())) * effort;
+    const double paths = (band ? 50 : 60 * (1 + std::sqrt(rule_.fitting_cost()))) * effort;
+    const double inner = 8 * effort * std::sqrt(std::max(static_cast<double>(count) / 64, 1.0));
     const double affordable = trainer_.budget_left() / 4 / (batch_paths * 8.0 * static_cast<double>(count));
     fit({options_.maturity, count},
         static_cast<std::uint64_t>(std::clamp(std::min(paths / batch_paths, affordable), 8.0, most_batches)));
-    PolicyLoss loss = measure_gap(eps, deviation, std::clamp(8 * effort, 256.0, most_inner));
-    loss.off_grid = off_grid(count);
+    PolicyLoss loss = measure_gap(eps, deviation, std::clamp(inner, 256.0, most_inner));
+    loss.off_grid = band && count < contract ? trial.off_grid(count) : 0;
     const bool has_stalled = loss.gap > 0.8 * best.loss.gap && attempt > 1;
     if (loss.gap < best.loss.gap) best.rule = rule_, best.loss = loss;
     if (loss.gap + loss.gap_error < (0.5 + 0.1 * attempt) * eps || has_stalled || trainer_.budget_left() <= 0)

@@ -73,6 +73,13 @@ def test_exchange_option_on_the_callers_communicator(built):
     )
 
 
+def test_basket_put_is_a_put_on_one_asset(built):
+    variance = (0.2**2 + 0.3**2 + 0.4**2) / 9
+    one = report(f"run american --sigma {math.sqrt(variance)} --dividend {variance} --dates 8 --eps 0.002")
+    basket = report("run plugin --dates 8 --eps 0.03 --library", built / "build/libbasket_put.so")
+    assert basket["outputs"][0]["estimate"] == pytest.approx(one["outputs"][0]["estimate"], abs=0.12)
+
+
 def test_merton_plugin(built):
     jump = math.exp(-0.1 + 0.15**2 / 2)
     series = sum(

@@ -1,4 +1,5 @@
-"""Each case names the source of its value. The QuantLib ones are from `quantlib cases 96 2027`."""
+"""Each case names the source of its value. The QuantLib ones are from `quantlib cases 96 2027` and
+`quantlib american-cases 40 2027`."""
 
 import json
 import math
@@ -23,7 +24,13 @@ def error_in_eps(case, more):
 
 @pytest.mark.parametrize(
     ("file", "more"),
-    [("references", ""), ("references", "--variance-reduction none"), ("quantlib-cases", "")],
+    [
+        ("references", ""),
+        ("references", "--variance-reduction none"),
+        ("quantlib-cases", ""),
+        ("stopping-references", ""),
+        ("quantlib-american", ""),
+    ],
 )
 def test_prices_match_independent_values(file, more):
     cases = json.loads((ROOT / f"tests/data/{file}.json").read_text())

@@ -94,5 +94,16 @@ TEST(Variates, NoncentralChiSquareHasItsCumulants) {
   }
 }
 
+TEST(Lanes, CompressLookupAndTotal) {
+  std::array<double, 2 * pack_size> squares{}, picked{};
+  for (std::size_t i = 0; i < squares.size(); ++i) squares[i] = static_cast<double>(i * i);
+  vectorised([&]<class Real>() {
+    const Real lane = lane_numbers<Real>();
+    EXPECT_EQ(total(lookup(squares.data(), 31.2 - lane)), 31 * 32 * 63 / 6);
+    EXPECT_EQ(compress(lane, lane == 3.0 || (lane > 6.0 && lane < 10.0) || lane == 31.0, picked.data()), 5);
+  });
+  EXPECT_EQ(std::vector(picked.begin(), picked.begin() + 5), (std::vector<double>{3, 7, 8, 9, 31}));
+}
+
 }  // namespace
 }  // namespace telescope

@@ -23,12 +23,17 @@ Report run_for_turns(const Model& model, const Settings& settings, const std::st
 TEST(Resume, StopsAtRandomTurnsChangeNoBit) {
   const Scratch folder;
   std::mt19937_64 random(1);
-  const auto model = make(gbm_model(), "--payoff barrier --greeks");
+  const auto barrier = make(gbm_model(), "--payoff barrier --greeks");
+  const auto swing = make(swing_model(), "--dates 64 --rights 16");
   int file = 0;
-  for (Settings settings : std::vector<Settings>{{.eps = 0.02},
-                                                 {.eps = 0.02, .plan = PlanKind::frozen},
-                                                 {.eps = 0.1, .method = Method::mc},
-                                                 {.budget = 3e6}}) {
+  for (auto [model, settings] : std::vector<std::pair<const Model*, Settings>>{
+           {barrier.get(), {.eps = 0.02}},
+           {barrier.get(), {.eps = 0.02, .plan = PlanKind::frozen}},
+           {barrier.get(), {.eps = 0.1, .method = Method::mc}},
+           {barrier.get(), {.budget = 3e6}},
+           {swing.get(), {.eps = 0.004}},
+           {swing.get(), {.eps = 0.004, .plan = PlanKind::frozen}},
+       }) {
     const std::string unbroken = bits_of(run(*model, settings));
     const std::string path = folder.path() + "/" + std::to_string(++file);
     settings.unit_seconds = 1e-4;

@@ -1,7 +1,8 @@
 // QuantLib as an independent check and as a baseline.
 //
-//   quantlib cases COUNT SEED            random contracts with their analytic values, as tests/data holds
-//   them quantlib qe OPTIONS STEPS SAMPLES    its QE Monte Carlo engine on a Heston option, given as JSON
+// - `cases COUNT SEED` and `american-cases COUNT SEED`: random contracts with their values, as in tests/data.
+// - `qe OPTIONS STEPS SAMPLES`: its QE Monte Carlo engine on a Heston option, given as JSON.
+// - `lsm OPTIONS DATES SAMPLES`: its least-squares engine on a Bermudan option, with antithetic paths.
 #include <chrono>
 #include <cmath>
 #include <iostream>
@@ -14,7 +15,9 @@
 #include <ql/pricingengines/lookback/analyticcontinuousfloatinglookback.hpp>
 #include <ql/pricingengines/vanilla/analyticeuropeanengine.hpp>
 #include <ql/pricingengines/vanilla/analytichestonengine.hpp>
+#include <ql/pricingengines/vanilla/mcamericanengine.hpp>
 #include <ql/pricingengines/vanilla/mceuropeanhestonengine.hpp>
+#include <ql/pricingengines/vanilla/qdfpamericanengine.hpp>
 #include <ql/quotes/simplequote.hpp>
 #include <ql/termstructures/volatility/equityfx/blackconstantvol.hpp>
 #include <ql/termstructures/yield/flatforward.hpp>
@@ -45,6 +48,9 @@ struct Market {
   [[nodiscard]] auto vanilla() const { return make_shared<PlainVanillaPayoff>(side(), at("strike")); }
   [[nodiscard]] auto exercise() const {
     return make_shared<EuropeanExercise>(today() + std::lround(360 * at("maturity")));
+  }
+  [[nodiscard]] auto any_time() const {
+    return make_shared<AmericanExercise>(today(), exercise()->lastDate());
   }
   [[nodiscard]] auto gbm() const {
     const Handle<BlackVolTermStructure> vol(
@@ -98,12 +104,46 @@ double slope(const Json& options, const char* name) {
   return (moved(step) - moved(-step)) / (2 * step);
 }
 
+struct Between {
+  double operator()(double low, double high) const {
+    return std::round(1000 * std::uniform_real_distribution(low, high)(random)) / 1000;
+  }
+  std::mt19937& random;
+};
+
+Json random_american(int n, std::mt19937& random) {
+  const Between between{random};
+  const Json o{{"s0", between(70, 130)},
+               {"strike", between(80, 120)},
+               {"rate", between(0.002, 0.12)},
+               {"dividend", between(0.002, 0.12)},
+               {"sigma", between(0.1, 0.7)},
+               {"maturity", std::round(4 * between(0.25, 5)) / 4},
+               {"kind", n % 2 == 0 ? "call" : "put"}};
+  const Market m(o);
+  return {
+      {"id", "quantlib/american/" + std::to_string(n)},
+      {"model", "american"},
+      {"options", o},
+      {"eps", 0.01},
+      {"value", value(VanillaOption(m.vanilla(), m.any_time()), make_shared<QdFpAmericanEngine>(m.gbm()))},
+      {"uncertainty", 1e-5},
+      {"source", "QuantLib " QL_VERSION ", QdFpAmericanEngine"}};
+}
+
+void time_engine(VanillaOption option, const ext::shared_ptr<PricingEngine>& engine, double truth) {
+  option.setPricingEngine(engine);
+  const auto start = std::chrono::steady_clock::now();
+  const double error = option.NPV() - truth;
+  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+  std::cout << Json{{"error", error}, {"std_error", option.errorEstimate()}, {"seconds", took.count()}}
+            << '\n';
+}
+
 // Each run of 16 cases holds the eight barriers, and two each of the other payoffs and of Heston. In every
 // second and third run, the gbm cases ask for delta and for vega.
 Json random_case(int n, std::mt19937& random) {
-  const auto between = [&](double low, double high) {
-    return std::round(1000 * std::uniform_real_distribution(low, high)(random)) / 1000;
-  };
+  const Between between{random};
   const int family = n % 16 / 2;
   Json o{{"s0", between(80, 120)},
          {"rate", between(-0.02, 0.1)},
@@ -149,25 +189,31 @@ Json random_case(int n, std::mt19937& random) {
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   Settings::instance().evaluationDate() = today();
   const std::string command = argc > 1 ? argv[1] : "";
-  if (command == "cases" && argc == 4) {
+  if ((command == "cases" || command == "american-cases") && argc == 4) {
     std::mt19937 random(std::stoi(argv[3]));
     for (int n = 0; n < std::stoi(argv[2]); ++n)
-      std::cout << (n == 0 ? "[\n" : ",\n") << random_case(n, random);
+      std::cout << (n == 0 ? "[\n" : ",\n")
+                << (command == "cases" ? random_case : random_american)(n, random);
     std::cout << "\n]\n";
   } else if (command == "qe" && argc == 5) {
     const Market market(Json::parse(argv[2]));
-    VanillaOption option(market.vanilla(), market.exercise());
-    option.setPricingEngine(MakeMCEuropeanHestonEngine<PseudoRandom>(market.heston())
-                                .withSteps(std::stoul(argv[3]))
-                                .withSamples(std::stoul(argv[4]))
-                                .withSeed(1));
-    const auto start = std::chrono::steady_clock::now();
-    const double error = option.NPV() - analytic(market);
-    const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-    std::cout << Json{{"error", error}, {"std_error", option.errorEstimate()}, {"seconds", took.count()}}
-              << '\n';
+    time_engine({market.vanilla(), market.exercise()},
+                MakeMCEuropeanHestonEngine<PseudoRandom>(market.heston())
+                    .withSteps(std::stoul(argv[3]))
+                    .withSamples(std::stoul(argv[4]))
+                    .withSeed(1),
+                analytic(market));
+  } else if (command == "lsm" && argc == 5) {
+    const Market market(Json::parse(argv[2]));
+    time_engine({market.vanilla(), market.any_time()},
+                MakeMCAmericanEngine<PseudoRandom>(market.gbm())
+                    .withSteps(std::stoul(argv[3]))
+                    .withSamples(std::stoul(argv[4]))
+                    .withAntitheticVariate()
+                    .withSeed(1),
+                market.at("value"));
   } else {
-    std::cerr << "usage: quantlib cases COUNT SEED | quantlib qe OPTIONS STEPS SAMPLES\n";
+    std::cerr << "usage: see the top of quantlib.cpp\n";
     return 2;
   }
 }

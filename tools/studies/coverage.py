@@ -37,7 +37,7 @@ class Case:
 PLAIN = {"variance_reduction": "none"}
 AT_THE_MONEY = black_scholes(100)
 BROADIE_KAYA = {"rate": 0.0319, "v0": 0.010201, "kappa": 6.21, "theta": 0.019, "xi": 0.61, "rho": -0.7}
-# The values that are not computed here are from tests/data/references.json.
+# The values that are not computed here are from tests/data.
 CASES = {
     "calibration": Case("calibration", {}, 0.005, 0, "value"),
     "means that change sign": Case("calibration", {"curvature": 4 / 3}, 0.02, 0, "value"),
@@ -58,6 +58,12 @@ CASES = {
     "lookback, reduced": Case("gbm", {"payoff": "lookback"}, 0.01, 17.2168022374),
     "barrier, reduced": Case("gbm", {"payoff": "barrier"}, 0.02, 9.9492703086),
     "Heston, reduced": Case("heston", BROADIE_KAYA, 0.02, 6.8061133135),
+    "American put": Case("american", {"s0": 36, "strike": 40, "rate": 0.06}, 0.01, 4.4866743567),
+    "max-call": Case("max-call", {"s0": 90}, 0.05, 8.0728331101),
+    "rate contract": Case(
+        "rate-contract", {"r0": 0.02, "theta": 0.05, "kappa1": 0.3, "maturity": 7}, 0.02, 104.467
+    ),
+    "swing": Case("swing", {"dates": 384, "rights": 96}, 0.1, 26.96518),
 }
 PLANS = ("adaptive", "frozen")
 

@@ -24,7 +24,9 @@ class Band {
 
   /// The same rule on other dates. The more often a holder may stop, the further in lies the best edge: by
   /// 0.5826 σ√h (Broadie, Glasserman and Kou, 1997).
-  [[nodiscard]] Band on(Dates other) const;
+  [[nodiscard]] Band on(Dates other) const { return on(other, other.spacing()); }
+  /// The edges on those dates, for a holder whose step is h.
+  [[nodiscard]] Band on(Dates other, double h) const;
 
   void add(const Observations& seen, std::vector<double>& sums) const;
   /// The rule that the sums of `add` show to be best against this one.

@@ -63,6 +63,18 @@ struct Policy {
   }
 };
 
+/// What a first look at a rule shows.
+struct Trial {
+  double deviation = 0, eps = 0;
+  double shortfall_times_dates = 0;
+
+  /// What so many dates lose against stopping at any time.
+  [[nodiscard]] double shortfall(std::uint64_t dates) const {
+    return shortfall_times_dates / static_cast<double>(dates);
+  }
+  [[nodiscard]] double off_grid(std::uint64_t dates) const;
+};
+
 /// Takes a rule through its rounds. `Rule` is Band or Regression.
 template <class Rule>
 class Course {
@@ -79,6 +91,7 @@ class Course {
  private:
   std::vector<double> ask(const Question<Rule>& question, std::uint64_t batches);
   void refit(std::uint64_t batches);
+  Trial try_out(std::uint64_t dates);
   PolicyLoss measure_gap(double eps, double deviation, double inner);
 
   Trainer& trainer_;

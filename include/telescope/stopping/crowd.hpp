@@ -21,10 +21,11 @@ class Crowd {
     std::size_t date = 1;
     StateOf<Problem, double> x{}, dw{};
     double root_time_left = 0;
-    double sum = 0, sum_of_squares = 0;  ///< of its continuations' values
+    double sum = 0, sum_of_squares = 0;  ///< of its continuations' values; the second for a lone fork only
+    std::size_t owner = 0;               ///< for the caller
   };
 
-  /// Adds `copies` continuations to each fork's sums, and returns their cost. Forks are in order of date.
+  /// Adds `copies` continuations to each fork's sums, and returns their cost.
   template <class Rule, class Random>
   double follow(const Holder<Problem, Rule>& holder, std::span<Fork> forks, std::size_t copies,
                 Random& random) {
@@ -33,12 +34,13 @@ class Crowd {
     if (cells_.size() < columns * room_) cells_.resize(columns * room_);
     going_ = stopped_ = 0;
     std::size_t steps = 0;
-    for (std::size_t date = 0, next = 0; going_ > 0 || next < forks.size();) {
-      date = going_ > 0 ? date + 1 : forks[next].date;
+    std::size_t waiting = forks.size();
+    for (std::size_t date = line_up(forks, holder.last_date()); going_ + waiting > 0; ++date) {
       const std::size_t first_new = going_;
-      for (; next < forks.size() && forks[next].date == date; ++next) join(forks[next], next, copies, holder);
+      for (std::size_t& next = first_on_date_[date]; next > 0; next = next_in_line_[next - 1], --waiting)
+        join(forks[next - 1], next - 1, copies, holder);
       steps += going_;
-      advance(holder, date, first_new, random);
+      if (going_ > 0) advance(holder, date, first_new, random);
     }
     collect<typename Random::Real>(holder, forks);
     return static_cast<double>(steps) + static_cast<double>(stopped_) * holder.value_cost();
@@ -51,6 +53,17 @@ class Crowd {
   static constexpr std::size_t going = 0, stopped = most + 1, joined = 2 * most + 3, columns = 3 * most + 4;
 
   double* column(std::size_t index) { return &cells_[index * room_]; }
+
+  /// Makes a list of the forks on each date, of their indices plus 1. Returns the earliest date.
+  std::size_t line_up(std::span<const Fork> forks, std::size_t last_date) {
+    first_on_date_.resize(std::max(first_on_date_.size(), last_date + 1));
+    next_in_line_.clear();
+    for (const Fork& fork : forks) {
+      next_in_line_.push_back(std::exchange(first_on_date_[fork.date], next_in_line_.size() + 1));
+      last_date = std::min(last_date, fork.date);
+    }
+    return last_date;
+  }
 
   void join(const Fork& fork, std::size_t index, std::size_t copies, const auto& holder) {
     const auto fill = [&](std::size_t at, double value) { std::fill_n(column(at) + going_, copies, value); };
@@ -107,14 +120,13 @@ class Crowd {
       }
       const std::array values = lanes_of(value);
       for (std::size_t lane = 0; lane < std::min(pack_size, stopped_ - at); ++lane) {
-        Fork& fork = forks[static_cast<int>(column(stopped + most)[at + lane])];
-        fork.sum += values[lane];
-        fork.sum_of_squares += square(values[lane]);
+        forks[static_cast<int>(column(stopped + most)[at + lane])].sum += values[lane];
       }
     }
   }
 
   std::vector<double> cells_;
+  std::vector<std::size_t> first_on_date_, next_in_line_;
   std::size_t size_ = 0, room_ = 0, going_ = 0, stopped_ = 0;
 };
 

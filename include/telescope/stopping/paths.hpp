@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <vector>
 
+#include "telescope/draws.hpp"
 #include "telescope/sample.hpp"
 #include "telescope/stopping/crowd.hpp"
 
@@ -31,8 +33,8 @@ struct PathPair {
   }
 
   /// True where the coarse path has reached a date too.
-  bool step(const auto& on_fine, const auto& on_coarse, std::size_t date, Sample<Real>& sample) {
-    const auto dw = on_fine.increments(sample, on_fine.legs[date].root_length);
+  bool step(const auto& on_fine, const auto& on_coarse, std::size_t date, auto& random) {
+    const auto dw = on_fine.increments(random, on_fine.legs[date].root_length);
     on_fine.step(fine, date, dw);
     for (std::size_t i = 0; i < on_fine.problem.factors; ++i) pending[i] += dw[i];
     if (--steps_left > 0) return false;
@@ -72,80 +74,105 @@ template <class Problem, class Rule>
 class Splitter {
  public:
   Splitter(const Holder<Problem, Rule>& fine, const Holder<Problem, Rule>& coarse, std::size_t copies)
-      : fine_(fine), coarse_(coarse), copies_(copies) {}
+      : sides_{{{fine}, {coarse}}},
+        copies_(copies),
+        group_(std::clamp<std::size_t>(std::bit_floor((1 << 16) / fine.last_date()), pack_size, 256)) {}
 
-  /// The fine and the coarse value. Adds the continuations' cost to `cost`.
+  /// The continuations of a group of samples go on together, to fill the lanes. Groups are always computed
+  /// whole, so a sample is still a pure function of its index.
   template <class Real>
-  std::array<Real, 2> operator()(Sample<Real>& sample, double& cost) {
-    detail::PathPair<Problem, Real> paths(fine_, coarse_), at_stop = paths;
-    Real when = 0, fine_date = 0, coarse_date = 0;  // a date is 0 for a holder who stopped
-    auto open = when == 0.0;
-    for (std::size_t date = 1; date <= fine_.last_date(); ++date) {
-      const bool at_coarse_date = paths.step(fine_, coarse_, date, sample);
-      const auto fine_stops = fine_.stops(date, paths.fine);
-      const auto coarse_stops =
-          at_coarse_date ? coarse_.stops(paths.coarse_date, paths.coarse) : open && !open;
-      const auto now = open && (fine_stops || coarse_stops);
-      if (!any(now)) continue;
-      detail::keep_where(fine_.problem, now, paths.fine, at_stop.fine);
-      detail::keep_where(fine_.problem, now, paths.coarse, at_stop.coarse);
-      detail::keep_where(fine_.problem, now, paths.pending, at_stop.pending);
-      when = select(now, fine_.legs[date].to, when);
-      fine_date = select(now && !fine_stops, static_cast<double>(date + 1), fine_date);
-      coarse_date = select(now && !coarse_stops, static_cast<double>(paths.coarse_date + 1), coarse_date);
-      open = open && !now;
-      if (!any(open)) break;
-    }
-
-    std::array<Real, 2> values;
+  void fill(Block& block) {
+    Draws<Real> continuations(block.key(), 1);
+    const std::uint64_t end = block.first() + block.size();
+    for (std::uint64_t first = block.first() / group_ * group_; first < end; first += group_) {
+      for (std::size_t at = 0; at < group_; at += pack_size) {
+        Normals<Real> random{block.stream(Variate::normal)};
+        random.stream.start((first + at) / pack_size);
+        follow_both(random, at);
+      }
+      continuations.start(first / group_);
+      const std::uint64_t from = std::max(first, block.first()), to = std::min(first + group_, end);
 #pragma GCC unroll 1
-    for (std::size_t side = 0; side < 2; ++side) {
-      values[side] = finish(side == 0 ? fine_ : coarse_, side == 0 ? at_stop.fine : at_stop.coarse,
-                            at_stop.pending, when, side == 0 ? fine_date : coarse_date, sample, cost);
+      for (Side& side : sides_) {
+        const double cost = crowd_.follow(side.holder, std::span(side.forks), copies_, continuations);
+        block.add_cost(cost * static_cast<double>(to - from) / static_cast<double>(group_));
+        for (const Fork& fork : side.forks) side.values[fork.owner] = fork.sum / static_cast<double>(copies_);
+        side.forks.clear();
+        std::copy(&side.values[from - first], &side.values[from - first] + (to - from),
+                  &(&side == sides_.data() ? block.fine() : block.coarse())[from - block.first()]);
+      }
     }
-    return values;
   }
 
  private:
   using Fork = typename Crowd<Problem>::Fork;
 
-  // The fine holder goes on only from a coarse date, where nothing is pending.
-  template <class Real>
-  Real finish(const Holder<Problem, Rule>& holder, const StateOf<Problem, Real>& x,
-              const StateOf<Problem, Real>& pending, const Real& when, const Real& next_date,
-              Sample<Real>& sample, double& cost) {
-    std::array values = lanes_of(holder.value(when, x));
-    // Sorting these keys orders the lanes that go on by date.
-    std::array<double, 2 * pack_size> keys;  // NOLINT(*-member-init)
-    const Real key = fma(next_date, pack_size, lane_numbers<Real>());
-    forks_.resize(compress(key, next_date > 0.0, keys.data()));
-    std::sort(keys.begin(), keys.begin() + forks_.size());
-    const auto lane_of = [&](std::size_t n) { return static_cast<std::size_t>(keys[n]) % pack_size; };
+  template <class Number>
+  struct Normals {
+    using Real = Number;
+    Real normal() { return Real::load(stream.next()); }
+    Stream& stream;
+  };
 
-    for (std::size_t i = 0; i < holder.problem.size; ++i) {
-      const std::array states = lanes_of(x[i]), increments = lanes_of(pending[i]);
-      for (std::size_t n = 0; n < forks_.size(); ++n) {
-        forks_[n].x[i] = states[lane_of(n)];
-        forks_[n].dw[i] = increments[lane_of(n)];
-      }
+  struct Side {
+    const Holder<Problem, Rule>& holder;
+    std::vector<Fork> forks{};
+    std::array<double, 256> values{};
+  };
+
+  template <class Real>
+  void follow_both(Normals<Real>& random, std::size_t at) {
+    const Holder<Problem, Rule>&fine = sides_[0].holder, &coarse = sides_[1].holder;
+    detail::PathPair<Problem, Real> paths(fine, coarse), at_stop = paths;
+    Real when = 0;
+    std::array<Real, 2> next_date{0, 0};  // 0 for a holder who stopped
+    auto open = when == 0.0;
+    for (std::size_t date = 1; date <= fine.last_date(); ++date) {
+      const bool at_coarse_date = paths.step(fine, coarse, date, random);
+      const auto fine_stops = fine.stops(date, paths.fine);
+      const auto coarse_stops =
+          at_coarse_date ? coarse.stops(paths.coarse_date, paths.coarse) : open && !open;
+      const auto now = open && (fine_stops || coarse_stops);
+      if (!any(now)) continue;
+      detail::keep_where(fine.problem, now, paths.fine, at_stop.fine);
+      detail::keep_where(fine.problem, now, paths.coarse, at_stop.coarse);
+      detail::keep_where(fine.problem, now, paths.pending, at_stop.pending);
+      when = select(now, fine.legs[date].to, when);
+      next_date[0] = select(now && !fine_stops, static_cast<double>(date + 1), next_date[0]);
+      next_date[1] = select(now && !coarse_stops, static_cast<double>(paths.coarse_date + 1), next_date[1]);
+      open = open && !now;
+      if (!any(open)) break;
     }
-    const std::array times = lanes_of(when);
-    for (std::size_t n = 0; n < forks_.size(); ++n) {
-      Fork& fork = forks_[n];
-      fork.date = static_cast<std::size_t>(keys[n]) / pack_size;
-      fork.root_time_left = std::sqrt(holder.legs[fork.date].to - times[lane_of(n)]);
-      fork.sum = 0;
-    }
-    cost += crowd_.follow(holder, std::span(forks_), copies_, sample);
-    for (std::size_t n = 0; n < forks_.size(); ++n)
-      values[lane_of(n)] = forks_[n].sum / static_cast<double>(copies_);
-    return Real::load(values.data());
+#pragma GCC unroll 1
+    for (std::size_t k = 0; k < 2; ++k)
+      note(sides_[k], at, k == 0 ? at_stop.fine : at_stop.coarse, at_stop.pending, when, next_date[k]);
   }
 
-  const Holder<Problem, Rule>& fine_;
-  const Holder<Problem, Rule>& coarse_;
-  std::size_t copies_;
-  std::vector<Fork> forks_;
+  // The fine holder goes on only from a coarse date, where nothing is pending.
+  template <class Real>
+  static void note(Side& side, std::size_t at, const StateOf<Problem, Real>& x,
+                   const StateOf<Problem, Real>& pending, const Real& when, const Real& next_date) {
+    side.holder.value(when, x).store(&side.values[at]);
+    std::array<double, 2 * pack_size> lanes;  // NOLINT(*-member-init)
+    const std::size_t count = compress(lane_numbers<Real>(), next_date > 0.0, lanes.data());
+    side.forks.resize(side.forks.size() + count);
+    const auto copy = [&](const Real& from, const auto& set) {
+      const std::array numbers = lanes_of(from);
+      for (std::size_t n = 0; n < count; ++n)
+        set(side.forks.rbegin()[n], numbers[static_cast<int>(lanes[n])]);
+    };
+    copy(lane_numbers<Real>(), [&](Fork& fork, double lane) { fork.owner = at + static_cast<int>(lane); });
+    copy(next_date, [](Fork& fork, double date) { fork.date = static_cast<int>(date); });
+    copy(when,
+         [&](Fork& fork, double t) { fork.root_time_left = std::sqrt(side.holder.legs[fork.date].to - t); });
+    for (std::size_t i = 0; i < side.holder.problem.size; ++i) {
+      copy(x[i], [i](Fork& fork, double value) { fork.x[i] = value; });
+      copy(pending[i], [i](Fork& fork, double value) { fork.dw[i] = value; });
+    }
+  }
+
+  std::array<Side, 2> sides_;
+  std::size_t copies_, group_;
   Crowd<Problem> crowd_;
 };
 
@@ -155,13 +182,8 @@ void sample_stopping(Block& block, const Holder<Problem, Rule>& fine, const Hold
                      std::size_t copies) {
   if (!block.term().coupled())
     return in_lanes(block, [&](auto& sample) { sample.set(stop_alone(fine, sample), 0); });
-  Splitter split(fine, coarse, copies);
-  double cost = 0;
-  in_lanes(block, [&](auto& sample) {
-    const auto values = split(sample, cost);
-    sample.set(values[0], values[1]);
-  });
-  block.add_cost(cost);
+  Splitter splitter(fine, coarse, copies);
+  vectorised([&]<class Real>() { splitter.template fill<Real>(block); });
 }
 
 /// A holder who stops with the chance 1/(1 + e^(−margin/width)), and the mean value of that along one path.

@@ -99,6 +99,25 @@ def _consistency(axes: Axes, result: Result) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
+def _boundary(axes: Axes, result: Result) -> None:
+    time, low, high = (
+        np.array([point[key] for point in result.data["boundary"]]) for key in ("time", "low", "high")
+    )
+    axes.plot(time, low, "C0.-", time, high, "C0.-", markersize=3)
+    bottom, top = axes.get_ylim()
+    room = (top - bottom) / 4
+    axes.fill_between(
+        time,
+        np.nan_to_num(low, nan=bottom - room),
+        np.nan_to_num(high, nan=top + room),
+        alpha=0.25,
+        linewidth=0,
+        label="exercise",
+    )
+    axes.set(title="The learnt boundary", xlabel="time", ylim=(bottom - room, top + room))
+    axes.legend()
+
+
 def _label(result: Result, all_results: Sequence[Result]) -> str:
     """The method, and whatever else sets this run's series apart."""
 
@@ -157,6 +176,8 @@ def page(results: Sequence[Result]) -> Figure:
     _history(panels[4], best)
     if len(results) > 1:
         draw_costs(panels[5], results)
+    elif best.data["boundary"]:
+        _boundary(panels[5], best)
     else:
         _consistency(panels[5], best)
 

@@ -1,0 +1,157 @@
+"""The models with a decision inside each sample."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+import pytest
+from conftest import bits, cli, report
+from scipy.integrate import quad
+
+PUT = "american --s0 36 --strike 40 --rate 0.06"
+CDF = NormalDist().cdf
+
+
+def price(words):
+    return report(f"run {words}")["outputs"][0]["estimate"]
+
+
+def binomial_put(spot, rate, dividend, sigma, maturity=1, steps=4000):
+    """With a strike of 100. The mean of two step counts cancels the tree's oscillation."""
+
+    def tree(n):
+        up = math.exp(sigma * math.sqrt(maturity / n))
+        p = (math.exp((rate - dividend) * maturity / n) - 1 / up) / (up - 1 / up)
+        value = np.zeros(n + 2)
+        for k in range(n, -1, -1):
+            held = math.exp(-rate * maturity / n) * (p * value[1:] + (1 - p) * value[:-1])
+            value = np.maximum(held, 100 - spot * up ** np.arange(-k, k + 1, 2.0))
+        return value[0]
+
+    return (tree(steps) + tree(steps + 1)) / 2
+
+
+@pytest.mark.parametrize(
+    ("spot", "rate", "dividend", "sigma"),
+    [
+        (95, -0.01, -0.05, 0.15),
+        (45, -0.02, -0.04, 0.1),
+        (50, 0.05, 0, 0.2),
+        (79, 0.05, 0, 0.2),
+        (90, -0.01, 0, 0.2),
+    ],
+)
+def test_negative_rates_and_spots_deep_in_the_money(spot, rate, dividend, sigma):
+    estimate = price(f"american --s0 {spot} --rate={rate} --dividend={dividend} --sigma {sigma} --eps 0.002")
+    assert estimate == pytest.approx(binomial_put(spot, rate, dividend, sigma), abs=0.008)
+
+
+def test_the_boundary_is_stored_and_is_the_known_one():
+    """Far from maturity it is the perpetual option's."""
+    put = report("run american --rate 0.1 --sigma 0.2 --maturity 12 --s0 90 --eps 0.02 --out put.h5")[
+        "boundary"
+    ]
+    assert np.median([p["high"] for p in put if p["time"] < 4]) == pytest.approx(100 * 5 / 6, abs=0.7)
+    assert put[-1]["high"] > 88 and put[0]["low"] is None
+    assert report("show put.h5")["boundary"] == put
+    call = report("run american --kind call --rate 0 --dividend 0.1 --maturity 12 --s0 110 --eps 0.02")[
+        "boundary"
+    ]
+    assert np.median([p["low"] for p in call if p["time"] < 4]) == pytest.approx(100 * 6 / 5, abs=1)
+    both = report("run american --s0 60 --rate -0.02 --dividend -0.05 --sigma 0.15 --maturity 4 --eps 0.01")[
+        "boundary"
+    ]
+    assert 35 < both[-8]["low"] < 50 < both[-8]["high"] < 100
+
+
+@pytest.mark.parametrize(("assets", "sigma", "strike"), [(2, 0.2, 100), (10, 0.2, 0), (7, 1.1, 150)])
+def test_the_max_calls_control_is_its_european_value(assets, sigma, strike):
+    mean, deviation = math.log(100) + (-0.05 - sigma**2 / 2) * 3, sigma * math.sqrt(3)
+    low = max(math.log(max(strike, 1e-9)), mean - 8 * deviation)
+    above = quad(
+        lambda y: math.exp(y) * (1 - CDF((y - mean) / deviation) ** assets), low, mean + 9 * deviation
+    )[0]
+    exact = math.exp(-0.15) * (above + math.exp(low) - strike)
+    estimate = price(f"max-call --assets {assets} --sigma {sigma} --strike {strike} --dates 1 --rel-eps 2e-5")
+    assert estimate == pytest.approx(exact, rel=8e-5)
+
+
+@pytest.mark.parametrize(
+    ("words", "exact"),
+    [
+        ("american --maturity 0 --s0 90", 10),
+        ("american --strike 0", 0),
+        ("american --kind call --strike 0 --dividend 0.1 --dates 4", 100 * math.exp(-0.025)),
+        ("american --sigma 0 --s0 90 --dividend 0.1 --maturity 20", 250 / 9),
+        ("max-call --sigma 0 --s0 150", 150 * math.exp(-0.1 / 3) - 100 * math.exp(-0.05 / 3)),
+        ("swing --sigma 0 --kappa 0 --s0 3 --rights 7", 14),
+        ("swing --rights 0", 0),
+        ("rate-contract --sigma1 0 --sigma2 0 --coupon 0", 100 * math.exp(-0.04)),
+        ("rate-contract --maturity 0", 100),
+    ],
+)
+def test_a_certain_price_is_exact(words, exact):
+    assert price(f"{words} --eps 0.01") == pytest.approx(exact, abs=1e-9)
+
+
+def test_a_bond_that_is_always_put_is_worth_a_shorter_one():
+    short = price("rate-contract --coupon -0.2 --maturity 2 --lockout 5 --eps 1")
+    assert price("rate-contract --coupon -0.2 --lockout 2 --eps 0.01") == pytest.approx(short, abs=0.04)
+
+
+@pytest.mark.parametrize(("model", "eps"), [("rate-contract --maturity 4", 0.004), ("swing", 0.05)])
+def test_the_ladder_agrees_with_its_top_level(model, eps):
+    plain = report(f"run {model} --eps {eps} --method mc --seed 2")
+    assert len(plain["levels"]) == 1
+    for more in ("", "--keep-levels"):
+        result = report(f"run {model} --eps {eps} {more}")
+        assert result["outputs"][0]["estimate"] == pytest.approx(
+            plain["outputs"][0]["estimate"], abs=4.3 * eps
+        )
+        levels = [level["level"] for level in result["levels"] + result["dropped_levels"]]
+        assert sorted(levels) == list(range(plain["levels"][0]["level"] + 1))
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        f"{PUT} --eps 0.005",
+        "max-call --eps 0.05",
+        "rate-contract --maturity 3 --eps 0.003",
+        "swing --eps 0.05",
+    ],
+)
+def test_training_gives_the_same_bits_anywhere(job, monkeypatch):
+    expected = bits(report(f"run {job} --threads 1"))
+    assert bits(report(f"run {job} --unit-seconds 0.0001", ranks=3)) == expected
+    monkeypatch.setenv("TELESCOPE_VECTORS", "avx2")
+    assert bits(report(f"run {job} --threads 2")) == expected
+
+
+def test_a_tighter_target_keeps_the_policy_only_while_it_is_good_enough():
+    first = report(f"run {PUT} --eps 0.01 --out put.h5")
+    assert report("resume put.h5 --eps 0.009")["training_cost"] == first["training_cost"]
+    assert bits(report("resume put.h5 --eps 0.001")) == bits(report(f"run {PUT} --eps 0.001"))
+
+
+def test_replay_follows_the_chain():
+    levels = report("run swing --eps 0.03 --out swing.h5")["levels"]
+    assert levels[-1]["level"] - levels[-1]["coarse_level"] > 1
+    top = report(f"replay swing.h5 --level {levels[-1]['level']} --sample 1000")["outputs"][0]
+    assert abs(top["fine"] - top["coarse"]) < 8 * math.sqrt(levels[-1]["variance"][0]) and top["fine"] >= 0
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("american --dates 0", "--dates 0"),
+        ("max-call --assets 11", "--assets 11"),
+        ("max-call --sigma 20", "--sigma 20"),
+        ("swing --dates 20000 --rights 10000", "their product"),
+        ("swing --sigma 80", "80% is written 0.8"),
+        ("rate-contract --sigma1 1.2", "1.2% is written 0.012"),
+        ("rate-contract --coupon 4", "--coupon 4"),
+    ],
+)
+def test_refusals(words, message):
+    assert message in cli(f"run {words} --eps 0.1", exits=2).stderr

@@ -1,0 +1,94 @@
+#include "telescope/stopping.hpp"
+
+#include "schedule/unit.hpp"
+#include "support.hpp"
+
+namespace telescope {
+namespace {
+
+// Longstaff and Schwartz's first put with 50 dates, by convolution quadrature.
+constexpr double bermudan_put = 4.4778111;
+
+/// That put with no control, whose regression may be kept from seeing the spot.
+struct PlainPut {
+  static constexpr std::size_t size = 1, factors = 1;
+
+  static std::array<double, 1> start() { return {36}; }
+  static void step(auto& s, double /*t*/, double h, const auto& dw) { s[0] *= exp(0.04 * h + 0.2 * dw[0]); }
+  static auto payoff(const auto& t, const auto& s) { return exp(-0.06 * t) * (40.0 - s[0]); }
+  [[nodiscard]] auto features(double /*t*/, const auto& s) const { return std::array{sight * s[0]}; }
+
+  double sight = 1;
+};
+
+TEST(Stopping, AUsersProblemNeedsOnlyDynamicsAndAPayoff) {
+  const Report report = run(StoppingModel(PlainPut{}, {.maturity = 1, .dates = 50}), {.eps = 0.02});
+  EXPECT_TRUE(report.ok());
+  EXPECT_NEAR(report.outputs[0].estimate, bermudan_put, 0.06);
+  EXPECT_GE(report.outputs[0].bias, report.outputs[1].estimate);
+  EXPECT_GT(report.training_cost, 0);
+  EXPECT_GT(report.cost, report.training_cost);
+}
+
+TEST(Stopping, TheGapBoundsWhatABadPolicyLosesAndTheTargetIsMissed) {
+  const Report report = run(StoppingModel(PlainPut{0}, {.maturity = 1, .dates = 50}), {.eps = 0.05});
+  const double loss = bermudan_put - report.outputs[0].estimate;
+  EXPECT_GT(loss, 0.2);
+  EXPECT_GT(report.outputs[0].bias, loss);
+  EXPECT_EQ(report.status, "unmet");
+  EXPECT_TRUE(contains(report.warnings.at(0).message, "policy_gap"));
+}
+
+TEST(Stopping, CoarseDatesAreSomeOfTheFineOnes) {
+  for (const std::uint64_t dates : {0, 1, 9, 50, 365}) {
+    const StoppingOptions options{.maturity = 2, .dates = dates};
+    for (int level = 1; level <= std::min(last_level_of(options), 4); ++level) {
+      const Dates fine = dates_on(level, options), coarse = dates_on(level - 1, options);
+      for (std::size_t back = 0; back < coarse.count(); ++back)
+        EXPECT_EQ(coarse.time(coarse.count() - back), fine.time(fine.count() - 4 * back));
+    }
+    if (dates > 0) {
+      EXPECT_EQ(dates_on(last_level_of(options), options).count(), dates);
+    }
+  }
+}
+
+TEST(Stopping, SplittingAndSmoothingTelescope) {
+  const std::vector<std::pair<ModelDefinition, std::string>> cases{
+      {american_model(), "--dates 70"},
+      {american_model(), "--smoothing 0.5 --dates 70"},
+      {max_call_model(), "--dates 10"},
+      {rate_contract_model(), "--maturity 2.3"},
+      {swing_model(), "--dates 37 --rights 9"}};
+  for (const auto& [definition, options] : cases) {
+    const Report report =
+        run(*make(definition, options), {.samples = 100'000}, {.command = Command::diagnose});
+    EXPECT_GT(report.levels.size(), 1) << options;
+    for (std::size_t level = 1; level < report.levels.size(); ++level)
+      EXPECT_FALSE(std::abs(report.levels[level].inconsistency[0]) > 4) << options << ", level " << level;
+  }
+}
+
+TEST(Stopping, SmoothingLeavesTheTargetUnbiased) {
+  const auto put = make(american_model(), "--s0 36 --strike 40 --rate 0.06 --dates 50 --smoothing 2");
+  EXPECT_NEAR(run(*put, {.eps = 0.003}).outputs[0].estimate, bermudan_put, 0.01);
+}
+
+TEST(Stopping, TheAmericanPutsVarianceFallsAsFastAsItsStep) {
+  const auto put = make(american_model(), "--s0 36 --strike 40 --rate 0.06");
+  const Report report = run(*put, {.finest = 4, .samples = 20'000}, {.command = Command::diagnose});
+  EXPECT_GE(report.rates.beta, 2);  // a level has four times the dates
+}
+
+TEST(Knowledge, RoundTripsAndRefusesWhatIsCutShort) {
+  const Survey survey{{1.5, -2}, {3, 1e-300}};
+  Knowledge knowledge = to_knowledge(survey);
+  EXPECT_EQ(from_knowledge<Survey>(knowledge).scale, survey.scale);
+  while (!knowledge.empty()) {
+    knowledge.pop_back();
+    EXPECT_TRUE(contains(message_of([&] { from_knowledge<Survey>(knowledge); }), "start a new run"));
+  }
+}
+
+}  // namespace
+}  // namespace telescope

@@ -1,0 +1,52 @@
+"""Timing whole processes, and printing tables."""
+
+import json
+import os
+import shlex
+import subprocess
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+PLAIN = "--variance-reduction none"
+
+
+def table(header: str, rows: Iterable[Sequence[str]]) -> None:
+    print(f"\n| {header} |\n{'|---' * (header.count('|') + 1)}|")
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
+class Bench:
+    def __init__(self, build: Path, folder: str) -> None:
+        self.program, self.tools, self.folder = build / "telescope", build / "tools/benchmark", folder
+
+    def timed(self, command: Sequence[object], **environment: str) -> tuple[float, str]:
+        """The whole process's seconds, and its output."""
+        start = time.perf_counter()
+        run = subprocess.run(
+            list(map(str, command)),
+            cwd=self.folder,
+            env=os.environ | environment,
+            check=True,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        return time.perf_counter() - start, run.stdout
+
+    def seconds(
+        self, options: str, before: Sequence[object] = (), seeds: int = 5, **environment: str
+    ) -> float:
+        """The median over seeds, on one thread unless the options say otherwise."""
+        words = [*(before or [self.program]), "run", *shlex.split(options), "--quiet"]
+        words += [] if "--threads" in words else ["--threads", "1"]
+        return median(self.timed([*words, "--seed", seed], **environment)[0] for seed in range(1, seeds + 1))
+
+    def result(self, options: str) -> tuple[float, dict[str, Any]]:
+        """One run's seconds on one thread, and its first output."""
+        seconds, text = self.timed(
+            [self.program, "run", *shlex.split(options), "--threads=1", "--quiet", "--json"]
+        )
+        return seconds, json.loads(text)["outputs"][0]
