@@ -35,7 +35,7 @@ struct ModelTraits {
   int last_level = 20;
   bool top_is_exact = false;  ///< the last level is the target itself, so it has no bias
   double weak_order = 1;      ///< the bias is never assumed to fall faster than 2^(−weak_order·level)
-  double least_order = 0.5;   ///< nor slower than 2^(−least_order·level)
+  double usual_order = 0.5;   ///< the rate that it is assumed to fall at, until that can be measured
   bool driven = false;        ///< samples use `walk` or `driver`, so the engine may shift and control them
   std::size_t controls = 0;   ///< values of mean zero that each sample gives to `set_control`
   bool thread_safe = true;    ///< false keeps each rank to one sampling thread

@@ -9,19 +9,21 @@
 namespace telescope {
 namespace {
 
-double clamp_rate(double fitted, double slowest, double fastest) {
-  return std::min(fitted > slowest ? fitted : slowest, fastest);
+constexpr double slowest_rate = 0.5;
+
+double clamp_rate(double fitted, double usual, double fastest) {
+  return std::min(std::isnan(fitted) ? usual : std::max(fitted, slowest_rate), fastest);
 }
 
 }  // namespace
 
-Outlook::Outlook(const Goal& goal, const Evidence& evidence, std::size_t output)
+Outlook::Outlook(const Goal& goal, const Evidence& evidence, std::size_t output, std::optional<double> estimate)
     : goal_(&goal),
       evidence_(&evidence),
       output_(output),
       frozen_(goal.settings.plan == PlanKind::frozen),
-      training_bias_(goal.model->training_error(output, std::nullopt).bias),
-      beta_(clamp_rate(fit_beta(evidence, output).value, 0.5, 2)),
+      training_bias_(goal.model->training_error(output, estimate).bias),
+      beta_(clamp_rate(fit_beta(evidence, output).value, slowest_rate, 2)),
       likely_(decay(0)),
       cautious_(frozen_ ? decay(1) : likely_) {}
 
@@ -29,7 +31,7 @@ Outlook::Decay Outlook::decay(double errors_below_fit) const {
   const Slope fit = fit_alpha(*evidence_, output_);
   const double alpha =
       clamp_rate(std::min(fit.value, goal_->traits.weak_order) - errors_below_fit * fit.error,
-                 goal_->traits.least_order, goal_->traits.weak_order);
+                 goal_->traits.usual_order, goal_->traits.weak_order);
   return {alpha, top_correction_size(alpha)};
 }
 

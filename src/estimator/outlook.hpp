@@ -1,16 +1,17 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
+#include <optional>
 
 #include "estimator/evidence.hpp"
 
 namespace telescope {
 
-/// What the evidence says of one output on every level allowed, sampled or not.
+/// What the evidence says of one output on every level allowed, sampled or not. An `estimate` that is near its final
+/// value lets the model judge its training by it.
 class Outlook {
  public:
-  Outlook(const Goal& goal, const Evidence& evidence, std::size_t output);
+  Outlook(const Goal& goal, const Evidence& evidence, std::size_t output, std::optional<double> estimate = std::nullopt);
 
   /// The variance to plan with: raised where the samples cannot be trusted, and by the safety factor.
   [[nodiscard]] double planning_variance(Term term) const;

@@ -57,7 +57,7 @@ Planner::Planner(const Goal& goal, const Evidence& evidence, Levels current)
     // Until the estimate stands clear of zero, a relative target only asks for a smaller error.
     const bool near_zero = std::isfinite(target.rel_eps) && std::abs(value) < 3 * std_error;
     const double eps = near_zero ? std::min(target.eps, std_error / 2) : wanted_error(target, size);
-    aims_.push_back({target.output, goal.has_error_target ? eps : 1, Outlook(goal, evidence, target.output)});
+    aims_.push_back({target.output, goal.has_error_target ? eps : 1, Outlook(goal, evidence, target.output, std_error < 1.5 * eps ? std::optional(value) : std::nullopt)});
   }
 }
 

@@ -22,7 +22,7 @@ class PolicyModel : public Model {
             .last_level = last_level,
             .top_is_exact = top_is_exact,
             .weak_order = 2,
-            .least_order = 1.5,
+            .usual_order = 1.5,
             .any_pair = true};
   }
 

@@ -1,0 +1,164 @@
+// Nested simulation: a function of expectations given an outer scenario. See docs/nested.md.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "telescope/draws.hpp"
+#include "telescope/model.hpp"
+#include "telescope/sample.hpp"
+
+namespace telescope {
+
+/// What is wanted of the loss L = E[X | Y], or of several such means.
+struct Measure {
+  enum class Kind { probability, var, es, function };
+  /// From one row of `values.size()` scenarios for each mean.
+  using BlockFunction = std::function<void(std::span<const double> means, std::span<double> values)>;
+
+  /// P(L ≥ threshold)
+  static Measure probability(double threshold) { return {Kind::probability, threshold}; }
+  /// The c with P(L ≥ c) = tail.
+  static Measure value_at_risk(double tail) { return {Kind::var, tail}; }
+  /// The mean of the worst `tail` of the losses.
+  static Measure expected_shortfall(double tail) { return {Kind::es, tail}; }
+  /// E f(the means)
+  static Measure mean_of(std::function<double(std::span<const double> means)> f);
+
+  Kind kind = Kind::probability;
+  double parameter = 0;
+  BlockFunction function{};
+};
+
+/// Over some inner samples less a centre, for each of two independent halves of them.
+struct InnerSums {
+  std::array<double, 2> sum{}, squares{};
+
+  /// Takes in each lane's sum and sum of squares. Even and odd lanes are the halves.
+  template <class Real>
+  void add(const Real& lane_sums, const Real& lane_squares) {
+    const std::array<double, 8> s = fold(lane_sums), q = fold(lane_squares);
+    for (std::size_t half = 0; half < 2; ++half) {
+      sum[half] += (s[half] + s[half + 4]) + (s[half + 2] + s[half + 6]);
+      squares[half] += (q[half] + q[half + 4]) + (q[half + 2] + q[half + 6]);
+    }
+  }
+};
+
+/// The next inner samples for some of a block's scenarios.
+struct InnerOrder {
+  std::span<const std::uint32_t> scenarios;
+  std::uint32_t substream;  ///< not used before for them
+  std::size_t packs;        ///< for each
+  double centre;
+  std::span<InnerSums> sums;  ///< to add to: one for each mean of each scenario of the block
+};
+
+/// The two stages of a nested problem, a block of scenarios at a time. `nested_model` makes one from two functions.
+class Nest {
+ public:
+  using InnerSampler = std::function<void(const InnerOrder&)>;
+
+  virtual ~Nest() = default;
+
+  /// Draws the block's scenarios from its streams, and returns what samples inside them.
+  [[nodiscard]] virtual InnerSampler draw(Block& block) const = 0;
+  virtual void interrupt() const {}
+
+  std::size_t means = 1;
+  Pace pace{1024, 4096, 1 << 22};
+  bool thread_safe = true;
+};
+
+/// Its one output is named `probability`, `var`, `es` or `value`. Cost is counted in inner samples.
+std::unique_ptr<Model> nested_model(std::shared_ptr<const Nest> nest, Measure measure);
+
+namespace detail {
+
+template <class Value>
+auto as_array(const Value& value) {
+  if constexpr (requires { value.size(); }) {
+    return value;
+  } else {
+    return std::array{value};
+  }
+}
+
+template <class Outer, class Inner>
+class FunctionNest : public Nest {
+  using Scenario = std::invoke_result_t<Outer, Sample<double>&>;
+  static constexpr std::size_t size = std::tuple_size_v<decltype(as_array(Scenario{}))>;
+
+ public:
+  FunctionNest(Outer outer, Inner inner) : outer_(std::move(outer)), inner_(std::move(inner)) {
+    means = std::tuple_size_v<decltype(as_array(inner_(Scenario{}, std::declval<Sample<double>&>())))>;
+  }
+
+  [[nodiscard]] InnerSampler draw(Block& block) const override {
+    const std::size_t lead = block.first() % pack_size, row = lead + block.size() + pack_size;
+    std::vector<double> numbers(size * row);
+    in_lanes(block, [&](auto& random) {
+      const auto scenario = as_array(outer_(random));
+      for (std::size_t i = 0; i < size; ++i) scenario[i].store(&numbers[i * row + lead + random.index() - block.first()]);
+    });
+    return [this, &block, lead, row, numbers = std::move(numbers)](const InnerOrder& order) {
+      vectorised([&]<class Real>() {
+        Draws<Real> random(block.key(), order.substream);
+        for (const std::uint32_t at : order.scenarios) {
+          random.start(block.first() + at);
+          add_inner(scenario_at(&numbers[lead + at], row), order, &order.sums[at * means], random);
+        }
+      });
+    };
+  }
+
+ private:
+  static Scenario scenario_at(const double* first, std::size_t stride) {
+    if constexpr (std::is_arithmetic_v<Scenario>) {
+      return *first;
+    } else {
+      Scenario scenario;
+      for (std::size_t i = 0; i < size; ++i) scenario[i] = first[i * stride];
+      return scenario;
+    }
+  }
+
+  template <class Real>
+  void add_inner(const Scenario& scenario, const InnerOrder& order, InnerSums* sums, Draws<Real>& random) const {
+    using Values = decltype(as_array(inner_(scenario, random)));
+    std::array<Real, std::tuple_size_v<Values>> sum, squares;
+    for (std::size_t k = 0; k < sum.size(); ++k) sum[k] = squares[k] = 0;
+    for (std::size_t pack = 0; pack < order.packs; ++pack) {
+      const Values values = as_array(inner_(scenario, random));
+      for (std::size_t k = 0; k < sum.size(); ++k) {
+        const Real value = Real(values[k]) - order.centre;
+        sum[k] += value;
+        squares[k] = fma(value, value, squares[k]);
+      }
+    }
+    for (std::size_t k = 0; k < sum.size(); ++k) sums[k].add(sum[k], squares[k]);
+  }
+
+  Outer outer_;
+  Inner inner_;
+};
+
+}  // namespace detail
+
+/// `outer(auto& random)` gives a scenario, and `inner(scenario, auto& random)` one sample of each mean in it. Each
+/// returns a number or a std::array of them, and is called in vector lanes; `inner` gets its scenario as doubles.
+template <class Outer, class Inner>
+std::unique_ptr<Model> nested_model(Outer outer, Inner inner, Measure measure) {
+  return nested_model(std::make_shared<detail::FunctionNest<Outer, Inner>>(std::move(outer), std::move(inner)),
+                      std::move(measure));
+}
+
+}  // namespace telescope

@@ -1,0 +1,117 @@
+// The nested models: a book of options at a risk horizon, and a test problem with a known answer.
+#include <fmt/format.h>
+
+#include <cmath>
+#include <map>
+
+#include "models/book.hpp"
+#include "models/catalogue.hpp"
+#include "models/contract.hpp"
+#include "telescope/error.hpp"
+#include "telescope/nested.hpp"
+
+namespace telescope {
+namespace {
+
+std::vector<Option> measure_options(double threshold) {
+  return {choice("measure", {"probability", "var", "es"}, "loss probability, value at risk or expected shortfall"),
+          {"threshold", threshold, "the loss whose probability is wanted"},
+          {"tail", 0.01, "the share of losses beyond the value at risk"}};
+}
+
+Measure read_measure(const Parameters& parameters, const std::vector<Option>& options) {
+  const std::string& measure = parameters.text("measure");
+  if (measure == "probability") {
+    require_default(parameters, options, "tail", "needs --measure var or es");
+    return Measure::probability(parameters.number("threshold"));
+  }
+  require_default(parameters, options, "threshold", "needs --measure probability");
+  return (measure == "var" ? Measure::value_at_risk : Measure::expected_shortfall)(parameters.number("tail"));
+}
+
+std::vector<Option> quadratic_options() {
+  std::vector<Option> options = measure_options(0.0805);
+  options.push_back({"horizon", 0.02, "tau", {0, 1}});
+  return options;
+}
+
+std::unique_ptr<Model> make_quadratic(const Parameters& parameters) {
+  const double tau = parameters.number("horizon"), cross = 2 * std::sqrt(tau * (1 - tau));
+  require_in_range("horizon", tau, positive);
+  return nested_model([](auto& random) { return random.normal(); },
+                      [=](double y, auto& random) {
+                        const auto other = random.normal();
+                        return fma(cross * y, random.normal(), fma(-tau * other, other, tau * y * y));
+                      },
+                      read_measure(parameters, quadratic_options()));
+}
+
+std::vector<Option> portfolio_options() {
+  std::vector<Option> options = measure_options(0.859);
+  options.insert(options.end(),
+                 {
+                     {"position", std::vector<std::string>{"put:95:0.25:1"}, "kind:strike:maturity:quantity; repeat it"},
+                     {"horizon", 1.0 / 52, "years until the loss is measured", positive},
+                     {"s0", 100.0, "spot price", {1e-20, 1e20}},
+                     {"sigma", 0.2, "volatility", positive},
+                     {"drift", 0.08, "the asset's drift up to the horizon", {-10, 10}},
+                     {"rate", 0.03, "interest rate, and the drift after it", {-1, 1}},
+                 });
+  return options;
+}
+
+/// From the horizon to one maturity.
+struct Tenor {
+  Expiry expiry;
+  double log_growth, deviation, discount;
+};
+
+std::unique_ptr<Model> make_portfolio(const Parameters& p) {
+  const double s0 = p.number("s0"), sigma = p.number("sigma"), rate = p.number("rate"), horizon = p.number("horizon");
+  std::map<double, std::vector<Position>> by_maturity;
+  double value_today = 0;
+  for (const std::string& text : p.get<std::vector<std::string>>("position")) {
+    const Position position(text);
+    if (position.maturity < horizon)
+      throw InputError(fmt::format("--position {}: it matures before --horizon {}", text, horizon));
+    if (sigma * sigma * position.maturity > 9) {
+      throw InputError(fmt::format("--position {} with --sigma {}: sigma^2 T is above 9, where the value lies in paths "
+                                   "too rare to sample (20% is written 0.2)", text, sigma));
+    }
+    by_maturity[position.maturity].push_back(position);
+    value_today += position.black_scholes(s0, rate, sigma);
+  }
+  std::vector<Tenor> tenors;
+  for (const auto& [maturity, positions] : by_maturity) {
+    const double left = maturity - horizon;
+    tenors.push_back({Expiry(positions), (rate - sigma * sigma / 2) * left, sigma * std::sqrt(left), std::exp(-rate * left)});
+  }
+
+  const double log_mean = std::log(s0) + (p.number("drift") - sigma * sigma / 2) * horizon;
+  // Only each maturity's own law matters, and independent draws for them average the noise.
+  return nested_model([=](auto& random) { return fma(sigma * std::sqrt(horizon), random.normal(), log_mean); },
+                      [=](double log_spot, auto& random) {
+                        RealOf<decltype(random)> loss = value_today;
+                        for (const auto& [expiry, log_growth, deviation, discount] : tenors) {
+                          const auto spot = exp(fma(deviation, random.normal(), log_spot + log_growth));
+                          loss = fma(-discount, expiry.payoff(spot), loss);
+                        }
+                        return loss;
+                      },
+                      read_measure(p, portfolio_options()));
+}
+
+}  // namespace
+
+ModelDefinition nested_quadratic_model() {
+  return {"nested-quadratic", "a nested test problem whose loss is tau (Y^2 - 1)", "--threshold 0.0805 --eps 0.001",
+          quadratic_options(), make_quadratic};
+}
+
+ModelDefinition portfolio_risk_model() {
+  return {"portfolio-risk", "the risk of a book of options, by nested simulation",
+          "--position call:100:0.5:-1 --position put:100:0.5:-1 --measure var --tail 0.01 --eps 0.04",
+          portfolio_options(), make_portfolio};
+}
+
+}  // namespace telescope

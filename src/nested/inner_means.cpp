@@ -1,0 +1,82 @@
+#include "nested/inner_means.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace telescope {
+namespace {
+
+constexpr std::uint64_t most_packs_at_once = 4096;
+
+/// The rule of Giles and Haji-Ali (2019) at one count n: stop at 3 (most/n)^(1/6) standard errors from the window.
+/// The margin grows with `most`, so that early mistakes fall faster than the bias of the last count.
+class Verdict {
+ public:
+  Verdict(Counts counts, std::uint64_t count, Window window)
+      : per_sample(1 / static_cast<double>(count)),
+        window_(window),
+        too_early_(count < counts.least),
+        last_(count >= counts.most),
+        margin_(9 * std::cbrt(static_cast<double>(counts.most) * per_sample) * per_sample) {}
+
+  /// A NaN stops at once.
+  [[nodiscard]] bool stops(double sum, double squares) const {
+    const double mean = sum * per_sample, variance = squares * per_sample - mean * mean;
+    const double distance = std::max({-window_.below - mean, mean - window_.above, 0.0});
+    return !too_early_ && (last_ || !(distance * distance < margin_ * variance));
+  }
+
+  const double per_sample;
+
+ private:
+  Window window_;
+  bool too_early_, last_;
+  double margin_;
+};
+
+}  // namespace
+
+InnerMeans inner_means(const Nest& nest, Block& block, Counts fine, Counts coarse, Window window) {
+  const std::size_t size = block.size(), means = nest.means;
+  const bool coupled = block.term().coupled();
+  const Nest::InnerSampler sample_inside = nest.draw(block);
+  InnerMeans result{std::vector<double>(means * size), {}, std::vector<double>(size)};
+  if (coupled) result.halves = {result.fine, result.fine};
+  std::vector<InnerSums> sums(means * size);
+  std::vector<std::uint32_t> going(size);
+  std::iota(going.begin(), going.end(), 0);
+  std::vector<std::array<bool, 3>> open(size, {coupled, coupled, true});  // each half, and the whole
+
+  std::uint32_t substream = 0;
+  for (std::uint64_t count = 0, next = fine.least; !going.empty(); next *= 2) {
+    result.samples += static_cast<double>((next - count) * going.size());
+    while (count < next) {
+      const std::uint64_t packs = std::min((next - count) / pack_size, most_packs_at_once);
+      sample_inside({going, ++substream, packs, window.centre, sums});
+      count += packs * pack_size;
+    }
+
+    const Verdict on_whole(fine, count, window), on_half(coarse, count / 2, window);
+    std::erase_if(going, [&](std::uint32_t at) {
+      const InnerSums* own = &sums[at * means];
+      for (std::size_t half = 0; half < 2; ++half) {
+        if (!open[at][half] || !on_half.stops(own->sum[half], own->squares[half])) continue;
+        open[at][half] = false;
+        for (std::size_t k = 0; k < means; ++k)
+          result.halves[half][k * size + at] = window.centre + own[k].sum[half] * on_half.per_sample;
+      }
+      const double sum = own->sum[0] + own->sum[1], squares = own->squares[0] + own->squares[1];
+      if (open[at][2] && on_whole.stops(sum, squares)) {
+        open[at][2] = false;
+        result.variance[at] = squares * on_whole.per_sample - square(sum * on_whole.per_sample);
+        for (std::size_t k = 0; k < means; ++k)
+          result.fine[k * size + at] = window.centre + (own[k].sum[0] + own[k].sum[1]) * on_whole.per_sample;
+      }
+      return !(open[at][0] || open[at][1] || open[at][2]);
+    });
+  }
+  return result;
+}
+
+}  // namespace telescope

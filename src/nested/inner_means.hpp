@@ -1,0 +1,37 @@
+// Inner means whose sample counts double until it is clear on which side of a threshold they lie.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "telescope/nested.hpp"
+
+namespace telescope {
+
+/// Counts go from `least` to `most`, both powers of two.
+struct Counts {
+  std::uint64_t least = pack_size, most = pack_size;
+
+  static void fields(auto& self, const auto& visit) { visit(self.least, self.most); }
+};
+
+/// A mean that is clearly outside this needs no more samples.
+struct Window {
+  double centre = 0, below = 0, above = 0;
+
+  static void fields(auto& self, const auto& visit) { visit(self.centre, self.below, self.above); }
+};
+
+/// One row of scenarios for each mean.
+struct InnerMeans {
+  std::vector<double> fine;
+  std::array<std::vector<double>, 2> halves;  ///< the coarse counts' rule, on each half of the same samples
+  std::vector<double> variance;               ///< of one inner sample of the first mean
+  double samples = 0;
+};
+
+/// The coarse counts, used on a coupled term, are at most half the fine ones.
+InnerMeans inner_means(const Nest& nest, Block& block, Counts fine, Counts coarse, Window window);
+
+}  // namespace telescope

@@ -1,0 +1,31 @@
+// Locating a quantile of the loss, well enough that the run itself can do the rest to first order.
+#pragma once
+
+#include <optional>
+
+#include "nested/inner_means.hpp"
+#include "telescope/training.hpp"
+
+namespace telescope {
+
+struct Quantile {
+  double place = 0;
+  double gain = 0;        ///< 1 over the loss's density there
+  double miss = 0;        ///< the root-mean-square error of the place
+  double gain_error = 0;  ///< relative
+  double bracket = 0;     ///< above 0 where the quantile is within this of the place, and the density is of no use
+
+  /// Of the measure, given how far the run has moved the value at risk from the place, if it has.
+  [[nodiscard]] double error(const Measure& measure, std::optional<double> moved) const;
+
+  static void fields(auto& self, const auto& visit) {
+    visit(self.place, self.gain, self.miss, self.gain_error, self.bracket);
+  }
+};
+
+Quantile locate_quantile(const Measure& measure, Trainer& trainer);
+
+/// Answers its questions.
+void study_losses(const Nest& nest, const Knowledge& question, Batch& batch);
+
+}  // namespace telescope
