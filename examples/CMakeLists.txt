@@ -12,6 +12,8 @@ telescope_add_model(cev_barrier cev_barrier.cpp)
 telescope_add_model(exchange exchange.cpp)
 target_link_libraries(exchange PRIVATE MPI::MPI_CXX)
 
+telescope_add_model(information information.cpp)
+
 telescope_add_model(basket_put PLUGIN basket_put.cpp)
 
 telescope_add_model(merton PLUGIN merton.cpp)

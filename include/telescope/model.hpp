@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,12 +36,17 @@ struct ModelTraits {
   int last_level = 20;
   bool top_is_exact = false;  ///< the last level is the target itself, so it has no bias
   double weak_order = 1;      ///< the bias is never assumed to fall faster than 2^(−weak_order·level)
-  double usual_order = 0.5;   ///< the rate that it is assumed to fall at, until that can be measured
-  bool driven = false;        ///< samples use `walk` or `driver`, so the engine may shift and control them
-  std::size_t controls = 0;   ///< values of mean zero that each sample gives to `set_control`
-  bool thread_safe = true;    ///< false keeps each rank to one sampling thread
+  double usual_order =
+      0.5;              ///< the rate that it is assumed to fall at, until measured; then at most 0.5 less
+  bool driven = false;  ///< samples use `walk` or `driver`, so the engine may shift and control them
+  std::size_t controls = 0;  ///< values of mean zero that each sample gives to `set_control`
+  bool thread_safe = true;   ///< false keeps each rank to one sampling thread
   /// It couples a level to any coarser one itself. Otherwise such a pair is two levels alone on one stream.
   bool any_pair = false;
+};
+
+struct Estimate {
+  double value = 0, std_error = std::numeric_limits<double>::infinity();
 };
 
 /// What imperfect training adds to an output's error. No finer level removes it.
@@ -86,9 +92,8 @@ class Model {
   // The rest is for models that train first: see training.hpp.
 
   [[nodiscard]] virtual const Learner* learner() const { return nullptr; }
-  /// Without an estimate, what to plan for.
-  [[nodiscard]] virtual TrainingError training_error(std::size_t /*output*/,
-                                                     std::optional<double> /*estimate*/) const {
+  /// The output's estimate so far may show that training was worse than it seemed.
+  [[nodiscard]] virtual TrainingError training_error(std::size_t /*output*/, Estimate /*so_far*/) const {
     return {};
   }
   [[nodiscard]] virtual std::vector<BoundaryPoint> boundary() const { return {}; }

@@ -62,7 +62,24 @@ struct InnerOrder {
   std::span<InnerSums> sums;  ///< to add to: one for each mean of each scenario of the block
 };
 
-/// The two stages of a nested problem, a block of scenarios at a time. `nested_model` makes one from two functions.
+/// Adds one scenario's packs to its sums. `next()` gives an array with one pack for each mean.
+template <class Real, std::size_t Means>
+void add_packs(const InnerOrder& order, InnerSums* sums, const auto& next) {
+  std::array<Real, Means> sum, squares;
+  for (std::size_t k = 0; k < Means; ++k) sum[k] = squares[k] = 0;
+  for (std::size_t pack = 0; pack < order.packs; ++pack) {
+    const auto values = next();
+    for (std::size_t k = 0; k < Means; ++k) {
+      const Real value = Real(values[k]) - order.centre;
+      sum[k] += value;
+      squares[k] = fma(value, value, squares[k]);
+    }
+  }
+  for (std::size_t k = 0; k < Means; ++k) sums[k].add(sum[k], squares[k]);
+}
+
+/// The two stages of a nested problem, a block of scenarios at a time. `nested_model` makes one from two
+/// functions.
 class Nest {
  public:
   using InnerSampler = std::function<void(const InnerOrder&)>;
@@ -96,10 +113,12 @@ template <class Outer, class Inner>
 class FunctionNest : public Nest {
   using Scenario = std::invoke_result_t<Outer, Sample<double>&>;
   static constexpr std::size_t size = std::tuple_size_v<decltype(as_array(Scenario{}))>;
+  static constexpr std::size_t count = std::tuple_size_v<decltype(as_array(
+      std::declval<std::invoke_result_t<Inner, Scenario, Sample<double>&>>()))>;
 
  public:
   FunctionNest(Outer outer, Inner inner) : outer_(std::move(outer)), inner_(std::move(inner)) {
-    means = std::tuple_size_v<decltype(as_array(inner_(Scenario{}, std::declval<Sample<double>&>())))>;
+    means = count;
   }
 
   [[nodiscard]] InnerSampler draw(Block& block) const override {
@@ -107,14 +126,17 @@ class FunctionNest : public Nest {
     std::vector<double> numbers(size * row);
     in_lanes(block, [&](auto& random) {
       const auto scenario = as_array(outer_(random));
-      for (std::size_t i = 0; i < size; ++i) scenario[i].store(&numbers[i * row + lead + random.index() - block.first()]);
+      for (std::size_t i = 0; i < size; ++i)
+        scenario[i].store(&numbers[i * row + lead + random.index() - block.first()]);
     });
     return [this, &block, lead, row, numbers = std::move(numbers)](const InnerOrder& order) {
       vectorised([&]<class Real>() {
         Draws<Real> random(block.key(), order.substream);
         for (const std::uint32_t at : order.scenarios) {
           random.start(block.first() + at);
-          add_inner(scenario_at(&numbers[lead + at], row), order, &order.sums[at * means], random);
+          const Scenario scenario = scenario_at(&numbers[lead + at], row);
+          add_packs<Real, count>(order, &order.sums[at * count],
+                                 [&] { return as_array(inner_(scenario, random)); });
         }
       });
     };
@@ -131,34 +153,20 @@ class FunctionNest : public Nest {
     }
   }
 
-  template <class Real>
-  void add_inner(const Scenario& scenario, const InnerOrder& order, InnerSums* sums, Draws<Real>& random) const {
-    using Values = decltype(as_array(inner_(scenario, random)));
-    std::array<Real, std::tuple_size_v<Values>> sum, squares;
-    for (std::size_t k = 0; k < sum.size(); ++k) sum[k] = squares[k] = 0;
-    for (std::size_t pack = 0; pack < order.packs; ++pack) {
-      const Values values = as_array(inner_(scenario, random));
-      for (std::size_t k = 0; k < sum.size(); ++k) {
-        const Real value = Real(values[k]) - order.centre;
-        sum[k] += value;
-        squares[k] = fma(value, value, squares[k]);
-      }
-    }
-    for (std::size_t k = 0; k < sum.size(); ++k) sums[k].add(sum[k], squares[k]);
-  }
-
   Outer outer_;
   Inner inner_;
 };
 
 }  // namespace detail
 
-/// `outer(auto& random)` gives a scenario, and `inner(scenario, auto& random)` one sample of each mean in it. Each
-/// returns a number or a std::array of them, and is called in vector lanes; `inner` gets its scenario as doubles.
+/// `outer(auto& random)` gives a scenario, and `inner(scenario, auto& random)` one sample of each mean in it.
+/// Each returns a number or a std::array of them, and is called in vector lanes; `inner` gets its scenario as
+/// doubles.
 template <class Outer, class Inner>
 std::unique_ptr<Model> nested_model(Outer outer, Inner inner, Measure measure) {
-  return nested_model(std::make_shared<detail::FunctionNest<Outer, Inner>>(std::move(outer), std::move(inner)),
-                      std::move(measure));
+  return nested_model(
+      std::make_shared<detail::FunctionNest<Outer, Inner>>(std::move(outer), std::move(inner)),
+      std::move(measure));
 }
 
 }  // namespace telescope

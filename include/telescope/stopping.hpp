@@ -142,7 +142,8 @@ class StoppingModel : public Learner {
       problem_.step(down, t, h, StateOf<Problem, double>{-std::sqrt(h)});
       return std::abs(up[0] - down[0]) / (2 * std::sqrt(h));
     };
-    return to_knowledge(Course<Rule>(trainer, options_, volatility).graduate());
+    const auto payoff = [&](double t, double x) { return problem_.payoff(t, StateOf<Problem, double>{x}); };
+    return to_knowledge(Course<Rule>(trainer, options_, {volatility, payoff}).graduate());
   }
 
   void study(const Knowledge& asked, Batch& batch) const override {

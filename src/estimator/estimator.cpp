@@ -95,8 +95,9 @@ void Estimator::check_budget() const {
     least += (needs_pilot() ? 2 : 1) * static_cast<double>(goal_.first_samples(term)) * goal_.cost(term);
   }
   if (least <= goal_.budget) return;
-  throw InputError(fmt::format(
-      "--budget {}: the first samples alone cost {}; raise it, or lower --min-samples", goal_.budget, least));
+  throw InputError(fmt::format("--budget {}: {}the first samples alone cost {}; raise it{}", goal_.budget,
+                               training_cost_ > 0 ? "training and " : "", least,
+                               training_cost_ > 0 ? "" : ", or lower --min-samples"));
 }
 
 /// All that comes before the first samples.
@@ -130,14 +131,15 @@ void Estimator::apply_reduction() {
   evidence_.begin(tuned_->tuning(), training_cost_, reduction_.cost);
 }
 
-/// Returns true where it has dropped a level.
+/// Returns true where it has just chosen one.
 bool Estimator::choose_chain(double job) {
   if (!at_.chain.empty() || !goal_.may_drop_levels() || goal_.last < goal_.first + 2) return false;
   Selection selection = select_levels(goal_, evidence_, job);
+  if (selection.chain.empty()) return false;
   at_.chain = std::move(selection.chain);
   dropped_ = std::move(selection.dropped);
   follow_chain();
-  return !dropped_.empty();
+  return true;
 }
 
 void Estimator::follow_chain() {
@@ -218,7 +220,7 @@ std::optional<Plan> Estimator::pilot() {
   while (settle(Purpose::pilot)) {
     const Planner planner(goal_, evidence_, at_.levels);
     const Plan plan = planner.best();
-    if (choose_chain(plan.cost)) continue;
+    if (choose_chain(plan.cost_left)) continue;
     const auto terms = static_cast<double>(at_.levels.terms().size());
     const double allowance = std::min(pilot_share * plan.cost / terms, goal_.pilot_cost_limit / 4);
     const bool may_grow = 1.5 * at_.pilot_level_cost < allowance;
@@ -256,7 +258,7 @@ void Estimator::adapt() {
   while (settle(Purpose::production)) {
     const Planner planner(goal_, evidence_, levels);
     Plan plan = expected_ = planner.best();
-    if (choose_chain(plan.cost)) continue;
+    if (choose_chain(plan.cost_left)) continue;
     if (plan.levels.base > levels.base) {
       const int highest_base = levels.finest - goal_.corrections_needed();
       levels.base < highest_base ? levels.base = std::min(plan.levels.base, highest_base) : ++levels.finest;

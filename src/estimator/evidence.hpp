@@ -16,10 +16,6 @@ inline bool settled(const Moments& moments) {
   return static_cast<double>(moments.count) >= 5 * moments.kurtosis();
 }
 
-struct Estimate {
-  double value = 0, std_error = 0;
-};
-
 /// Every sample taken so far. A lookup of what was never sampled gives empty moments.
 class Evidence {
  public:

@@ -12,17 +12,17 @@ namespace {
 constexpr double slowest_rate = 0.5;
 
 double clamp_rate(double fitted, double usual, double fastest) {
-  return std::min(std::isnan(fitted) ? usual : std::max(fitted, slowest_rate), fastest);
+  return std::min(std::isnan(fitted) ? usual : std::max({fitted, usual - 0.5, slowest_rate}), fastest);
 }
 
 }  // namespace
 
-Outlook::Outlook(const Goal& goal, const Evidence& evidence, std::size_t output, std::optional<double> estimate)
+Outlook::Outlook(const Goal& goal, const Evidence& evidence, std::size_t output, Estimate so_far)
     : goal_(&goal),
       evidence_(&evidence),
       output_(output),
       frozen_(goal.settings.plan == PlanKind::frozen),
-      training_bias_(goal.model->training_error(output, estimate).bias),
+      training_bias_(goal.model->training_error(output, so_far).bias),
       beta_(clamp_rate(fit_beta(evidence, output).value, slowest_rate, 2)),
       likely_(decay(0)),
       cautious_(frozen_ ? decay(1) : likely_) {}

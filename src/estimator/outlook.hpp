@@ -1,17 +1,16 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
+#include <vector>
 
 #include "estimator/evidence.hpp"
 
 namespace telescope {
 
-/// What the evidence says of one output on every level allowed, sampled or not. An `estimate` that is near its final
-/// value lets the model judge its training by it.
+/// What the evidence says of one output on every level allowed, sampled or not.
 class Outlook {
  public:
-  Outlook(const Goal& goal, const Evidence& evidence, std::size_t output, std::optional<double> estimate = std::nullopt);
+  Outlook(const Goal& goal, const Evidence& evidence, std::size_t output, Estimate so_far = {});
 
   /// The variance to plan with: raised where the samples cannot be trusted, and by the safety factor.
   [[nodiscard]] double planning_variance(Term term) const;

@@ -57,7 +57,8 @@ Planner::Planner(const Goal& goal, const Evidence& evidence, Levels current)
     // Until the estimate stands clear of zero, a relative target only asks for a smaller error.
     const bool near_zero = std::isfinite(target.rel_eps) && std::abs(value) < 3 * std_error;
     const double eps = near_zero ? std::min(target.eps, std_error / 2) : wanted_error(target, size);
-    aims_.push_back({target.output, goal.has_error_target ? eps : 1, Outlook(goal, evidence, target.output, std_error < 1.5 * eps ? std::optional(value) : std::nullopt)});
+    aims_.push_back({target.output, goal.has_error_target ? eps : 1,
+                     Outlook(goal, evidence, target.output, {value, std_error})});
   }
 }
 
@@ -98,22 +99,29 @@ bool Planner::bias_is_resolved() const {
          });
 }
 
+// Production alone gives the error bar, so it needs as many samples as the pilot did to settle. A correction
+// that is still to be tried will need as many as the top one, or it would look cheaper than any that is
+// known.
+double Planner::samples_to_settle(Term term) const {
+  if (evidence_.samples({Purpose::production, term}) > 0 || goal_.variance_is_known(term)) return 0;
+  const bool untried = term.coupled() && term.level > evidence_.top();
+  const Term like = untried ? Term::correction(evidence_.top()) : term;
+  double most = 0;
+  for (const Aim& aim : aims_) {
+    const Moments& seen = evidence_.latest(like, aim.output).value;
+    const bool quiet = credible_variance(evidence_, like, aim.output) > seen.variance();
+    const double needed = quiet ? infinity : std::ceil(25 * seen.kurtosis());
+    most = std::max(most, std::min(needed, static_cast<double>(seen.count)));
+  }
+  return untried ? std::min(most, static_cast<double>(goal_.most_pilot_samples(term))) : most;
+}
+
 std::vector<Share> Planner::least_shares(Levels levels) const {
   std::vector<Share> shares;
   for (const Term term : levels.terms()) {
-    // Production alone gives the error bar, so it needs as many samples as the pilot did to settle.
-    double to_settle = 0;
-    if (evidence_.samples({Purpose::production, term}) == 0 && !goal_.variance_is_known(term)) {
-      for (const Aim& aim : aims_) {
-        const Moments& pilot = evidence_.latest(term, aim.output).value;
-        const bool quiet = credible_variance(evidence_, term, aim.output) > pilot.variance();
-        const double needed = quiet ? infinity : std::ceil(25 * pilot.kurtosis());
-        to_settle = std::max(to_settle, std::min(needed, static_cast<double>(pilot.count)));
-      }
-    }
     const auto least = std::max(goal_.first_samples(term), evidence_.samples({Purpose::production, term}));
     shares.push_back({0, evidence_.planning_cost(term), evidence_.counted_cost(term),
-                      std::max(static_cast<double>(least), to_settle)});
+                      std::max(static_cast<double>(least), samples_to_settle(term))});
   }
   return shares;
 }

@@ -55,6 +55,7 @@ class Planner {
   [[nodiscard]] std::vector<Levels> candidates(int finest) const;
   [[nodiscard]] bool may_end_on(int finest) const;
   [[nodiscard]] bool bias_fits(int finest) const;
+  [[nodiscard]] double samples_to_settle(Term term) const;
   [[nodiscard]] std::vector<Share> least_shares(Levels levels) const;
   [[nodiscard]] Plan to_plan(Levels levels, const std::vector<Share>& shares) const;
   [[nodiscard]] Plan for_error(Levels levels, Basis basis) const;

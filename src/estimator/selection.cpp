@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 
 #include "estimator/planner.hpp"
 #include "estimator/rates.hpp"
@@ -69,10 +68,8 @@ bool pairs_were_tried(const Goal& goal, const Evidence& evidence) {
 
 Selection select_levels(const Goal& goal, Evidence& evidence, double job) {
   const std::vector<Term> terms = terms_to_try(goal);
-  Selection selection{std::vector<int>(goal.last - goal.first + 1), {}};
-  std::iota(selection.chain.begin(), selection.chain.end(), goal.first);
   if (!pairs_were_tried(goal, evidence)) try_pairs(goal, evidence, terms, job);
-  if (!pairs_were_tried(goal, evidence)) return selection;
+  if (!pairs_were_tried(goal, evidence)) return {};
 
   // The least work of a chain that ends on each level, and of the rest of one from there to the target.
   std::map<int, double> up_to{{Term::none, 0}}, onward{{goal.last, 0}};
@@ -87,16 +84,16 @@ Selection select_levels(const Goal& goal, Evidence& evidence, double job) {
     const double total = onward.at(term->level) + work(goal, evidence, *term);
     onward[term->coarse] = std::min(total, onward.try_emplace(term->coarse, total).first->second);
   }
-  if (!(up_to[goal.last] > 0 && std::isfinite(up_to[goal.last]))) return selection;
 
-  selection.chain.clear();
-  for (int level = goal.last; level != Term::none; level = below[level])
+  const bool can_tell = up_to[goal.last] > 0 && std::isfinite(up_to[goal.last]);
+  Selection selection;
+  for (int level = goal.last; level >= goal.first; level = can_tell ? below[level] : level - 1)
     selection.chain.insert(selection.chain.begin(), level);
   for (int level = goal.first; level < goal.last; ++level) {
     if (std::ranges::binary_search(selection.chain, level)) continue;
     const double extra = square((up_to[level] + onward[level]) / up_to[goal.last]) - 1;
     selection.dropped.push_back(
-        {level, fmt::format("the cheapest chain through it costs {:.2g}% more", 100 * extra)});
+        {level, fmt::format("the cheapest chain through it costs {:.0f}% more", std::ceil(100 * extra))});
   }
   return selection;
 }

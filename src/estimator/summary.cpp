@@ -61,7 +61,7 @@ OutputResult output_result(const Sum& sum, const std::vector<LevelResult>& rows,
                            std::size_t k) {
   const Goal& goal = sum.goal;
   const auto [value, sampled_error] = sum.evidence.estimate(sum.sampled, k);
-  const TrainingError training = goal.model->training_error(k, value);
+  const TrainingError training = goal.model->training_error(k, {value, sampled_error});
   double variance = square(training.std_error);
   for (const LevelResult& row : rows) variance += row.variance[k] / static_cast<double>(row.samples);
   const double half_width = (sum.planned ? sampled_error : std::sqrt(variance)) *
@@ -103,9 +103,9 @@ double single_level_cost(const Sum& sum, const Report& report, const std::vector
 std::string remedy(const Sum& sum, const OutputResult& result, std::size_t output) {
   const Settings& settings = sum.goal.settings;
   const int finest = sum.levels.finest;
-  const TrainingError training = sum.goal.model->training_error(output, result.estimate);
+  const TrainingError training = sum.goal.model->training_error(output, {result.estimate, result.std_error});
   if (training.bias > 0.9 * result.target ||
-      training.bias > sum.goal.model->training_error(output, std::nullopt).bias) {
+      training.bias > sum.goal.model->training_error(output, {}).bias) {
     return training.cause;
   }
   if (finest == sum.goal.last && !(result.bias < 0.99 * result.target)) {

@@ -56,7 +56,7 @@ Trained train(const Goal& goal, Sampler& sampler) {
 
 bool needs_retraining(const Goal& goal, const Model& trained, double estimate) {
   const Target& target = goal.targets.front();
-  return trained.training_error(target.output, std::nullopt).bias > 0.8 * wanted_error(target, estimate);
+  return trained.training_error(target.output, {}).bias > 0.8 * wanted_error(target, estimate);
 }
 
 }  // namespace telescope

@@ -1,8 +1,10 @@
 // Each solver follows W, the bond's value less par. It earns (coupon − r)·par, and a put makes it max(W, 0).
 #include "models/bond_policies.hpp"
 
-#include <Eigen/Cholesky>
+#include <Eigen/QR>
 #include <algorithm>
+#include <bit>
+#include <optional>
 #include <span>
 
 namespace telescope {
@@ -12,35 +14,44 @@ struct Crossing {
   double v, u;
 };
 
-std::vector<double> never_putting(Dates dates) {
-  std::vector<double> cubics(Threshold::terms * (dates.count() + 1));
-  for (std::size_t at = 0; at < cubics.size(); at += Threshold::terms) cubics[at] = never;
-  return cubics;
-}
-
-/// Least squares, weighted by where v is likely to be. Where the edge leaves the grid, a line is safer.
-void fit_cubic(std::span<const Crossing> crossings, double deviation, double* cubic) {
-  const double scale = deviation > 0 ? 1 / deviation : 1;
-  Eigen::Matrix4d gram = Eigen::Matrix4d::Zero();
-  Eigen::Vector4d sums = Eigen::Vector4d::Zero();
-  double missed = 0, side = 0;
-  for (const auto& [v, u] : crossings) {
-    const double z = v * scale, weight = std::exp(-z * z / 3);
-    const Eigen::Vector4d powers(1, z, z * z, z * z * z);
-    if (std::abs(u) == never) {
-      missed += weight, side += weight * u;
-      continue;
-    }
-    gram += weight * powers * powers.transpose();
-    sums += weight * u * powers;
+/// A Threshold's table in the making.
+struct Table {
+  Table(Dates dates, std::size_t degree) : width(degree + 3), numbers(width * (dates.count() + 1)) {
+    for (std::size_t date = 0; date <= dates.count(); ++date) row(date).back() = never;
   }
-  cubic[0] = std::copysign(never, side);
-  if (gram(0, 0) <= missed / 4) return;
-  const double stiffness = missed > gram(0, 0) / 10 ? 1e6 : 1e-9;
-  gram.diagonal() += gram(0, 0) * Eigen::Vector4d(0, 1e-12, stiffness, stiffness);
-  const Eigen::Vector4d fit = gram.ldlt().solve(sums);
-  for (Eigen::Index power = 0; power < fit.size(); ++power)
-    cubic[power] = fit(power) * std::pow(scale, power);
+  std::span<double> row(std::size_t date) { return std::span(numbers).subspan(width * date, width); }
+
+  std::size_t width;
+  std::vector<double> numbers;
+};
+
+/// Least squares, weighted by where v is likely to be, over the stretch of v where the edge is within
+/// `reach`.
+void fit_row(std::span<const Crossing> crossings, double deviation, double reach, std::span<double> row) {
+  const auto alike = [&](std::size_t i, std::size_t j) {
+    return std::abs(crossings[i].u) == never && crossings[i].u == crossings[j].u;
+  };
+  while (crossings.size() > 1 && alike(0, 1)) crossings = crossings.subspan(1);
+  while (crossings.size() > 1 && alike(crossings.size() - 1, crossings.size() - 2))
+    crossings = crossings.first(crossings.size() - 1);
+  row[0] = crossings.front().v;
+  row[1] = crossings.back().v;
+  row.back() = crossings.front().u;
+  if (row[0] == row[1]) return;
+
+  const double scale = 0.5 / deviation;
+  const auto terms = static_cast<Eigen::Index>(std::min(row.size() - 2, 1 + crossings.size() / 2));
+  Eigen::MatrixXd powers(crossings.size(), terms);
+  Eigen::VectorXd edges(crossings.size());
+  for (Eigen::Index i = 0; i < edges.size(); ++i) {
+    const auto [v, u] = crossings[i];
+    // An edge that has left the grid is somewhere beyond it.
+    powers(i, 0) = std::exp(-0.75 * square(v * scale)) * (std::abs(u) == never ? 0.01 : 1);
+    for (Eigen::Index k = 1; k < terms; ++k) powers(i, k) = powers(i, k - 1) * v * scale;
+    edges(i) = powers(i, 0) * std::clamp(u, -reach, reach);
+  }
+  const Eigen::VectorXd fit = powers.colPivHouseholderQr().solve(edges);
+  for (Eigen::Index k = 0; k < terms; ++k) row.rbegin()[k] = fit(k) * std::pow(scale, k);
 }
 
 /// Where W, at equally spaced values of u, last falls below 0.
@@ -65,7 +76,8 @@ class Plane {
         terms_(terms),
         columns_(2 * pack_size * density),
         rows_(rate.v.sigma > 0 ? std::min(12 * density, 48) + 1 : 1),
-        du_(10 * rate.u.deviation(terms.maturity) / static_cast<double>(columns_)),
+        du_(10 * std::hypot(rate.u.deviation(terms.maturity), 0.7 * rate.v.deviation(terms.maturity)) /
+            static_cast<double>(columns_)),
         dv_(rows_ > 1 ? 8 * rate.v.deviation(terms.maturity) / static_cast<double>(rows_ - 1) : 1),
         value_(width() * (rows_ + 2)),
         loss_(value_),
@@ -86,27 +98,33 @@ class Plane {
     if (with_loss) diffuse(loss_, middle, dt, false);
   }
 
-  /// Puts where that pays, and finds where that is.
-  void put(std::size_t date, const Threshold& earlier, double* cubic) {
+  /// Puts where that pays, and fits a threshold to it. The loss is that of the worse of this one and the
+  /// earlier.
+  void put(std::size_t date, const std::optional<Threshold>& earlier, std::span<double> threshold) {
     std::vector<Crossing> crossings;
-    for (std::size_t row = 0; row < rows_; ++row) {
-      double* w = &value_[cell(row, 0)];
-      crossings.push_back({v(row), last_crossing({w, columns_}, u(0), du_)});
-      const double edge = earlier.cubics.empty() ? never : earlier.at(date, v(row));
-      w[-1] = w[0];
-      vectorised([&]<class Real>() {
+    for (std::size_t row = 0; row < rows_; ++row)
+      crossings.push_back({v(row), last_crossing({&value_[cell(row, 0)], columns_}, u(0), du_)});
+    fit_row(crossings, rate_.v.deviation(terms_.maturity), -1.1 * u(0), threshold);
+
+    vectorised([&]<class Real>() {
+      for (std::size_t row = 0; row < rows_; ++row) {
+        const double own = Threshold::on_row(threshold, v(row)),
+                     old = earlier ? earlier->at(date, v(row)) : own;
+        double* w = &value_[cell(row, 0)];
+        w[-1] = w[0];
         for (std::size_t column = columns_; column > 0;) {
           column -= pack_size;
-          const Real here = Real::load(w + column),
-                     from = (edge - u(column)) / du_ + 1 - lane_numbers<Real>();
+          const Real here = Real::load(w + column);
+          const auto lost_at = [&](double edge) {
+            return regret(-Real::load(w + column - 1), -here,
+                          (edge - u(column)) / du_ + 1 - lane_numbers<Real>());
+          };
           double* lost = &loss_[cell(row, column)];
-          (select(here < 0.0, 0.0, Real::load(lost)) + regret(-Real::load(w + column - 1), -here, from))
-              .store(lost);
+          (select(here < 0.0, 0.0, Real::load(lost)) + max(lost_at(own), lost_at(old))).store(lost);
           max(here, 0.0).store(w + column);
         }
-      });
-    }
-    fit_cubic(crossings, rate_.v.deviation(terms_.maturity), cubic);
+      }
+    });
   }
 
  private:
@@ -164,25 +182,25 @@ class Plane {
 
 }  // namespace
 
-std::vector<double> cubics_through(const ShortRate& rate, const BondTerms& terms, Dates dates,
-                                   const std::function<double(std::size_t, double)>& edge) {
-  std::vector<double> cubics = never_putting(dates);
+std::vector<double> thresholds_through(const ShortRate& rate, const BondTerms& terms, Dates dates,
+                                       const std::function<double(std::size_t, double)>& edge) {
+  Table table(dates, 2);
   for (std::size_t date = 1; date < dates.count(); ++date) {
     if (!terms.is_open(dates.time(date))) continue;
     const double deviation = rate.v.deviation(dates.time(date));
     std::vector<Crossing> crossings;
-    for (const double z : {-1.8, -0.6, 0.6, 1.8})
+    for (const double z : {-2.7, -0.9, 0.9, 2.7})
       crossings.push_back({z * deviation, edge(date, z * deviation)});
-    fit_cubic(crossings, deviation, &cubics[Threshold::terms * date]);
+    fit_row(crossings, deviation, 4 * rate.u.deviation(dates.time(date)), table.row(date));
   }
-  return cubics;
+  return table.numbers;
 }
 
 GridSolution by_dynamic_programming(const ShortRate& rate, const BondTerms& terms, Dates dates) {
   const double h = dates.spacing();
   const Lattice lattice(rate.u, h, 5 * rate.u.deviation(terms.maturity), 4);
   std::vector<double> w(lattice.size()), later = w;
-  GridSolution solution{never_putting(dates)};
+  Table table(dates, 0);
   for (std::size_t date = dates.count() - 1; date > 0; --date) {
     const double t = dates.time(date);
     for (std::size_t node = 0; node < w.size(); ++node)
@@ -191,30 +209,27 @@ GridSolution by_dynamic_programming(const ShortRate& rate, const BondTerms& term
       w[node] = earn(lattice.expect<double>(node, later.data(), 1), rate.mean(t) + lattice.at(node),
                      terms.coupon, h / 2);
     if (!terms.is_open(t)) break;
-    solution.policy[Threshold::terms * date] = last_crossing(w, lattice.at(0), lattice.spacing());
+    table.row(date).back() = last_crossing(w, lattice.at(0), lattice.spacing());
     for (double& value : w) value = std::max(value, 0.0);
   }
-  solution.cost = static_cast<double>(dates.count() * lattice.size() * lattice.band());
-  return solution;
+  return {.policy = table.numbers,
+          .cost = static_cast<double>(dates.count() * lattice.size() * lattice.band())};
 }
 
 GridSolution by_finite_differences(const ShortRate& rate, const BondTerms& terms, Dates dates, int density,
                                    const std::vector<double>& earlier) {
   Plane plane(rate, terms, density);
-  const Threshold earlier_rule{dates, earlier};
+  const auto earlier_rule = earlier.empty() ? std::nullopt : std::make_optional<Threshold>(dates, earlier);
   const int steps = static_cast<int>(std::ceil(plane.least_step_rate() * dates.spacing()));
   const double dt = dates.spacing() / steps;
-  GridSolution solution{never_putting(dates)};
+  Table table(dates, std::min<std::size_t>(2 + 2 * std::bit_width(static_cast<unsigned>(density)), 10));
   for (std::size_t date = dates.count(); date-- > 0;) {
     for (int step = steps; step > 0; --step)
       plane.step_back(dates.time(date) + (step - 0.5) * dt, dt, !earlier.empty());
-    if (date > 0 && terms.is_open(dates.time(date)))
-      plane.put(date, earlier_rule, &solution.policy[Threshold::terms * date]);
+    if (date > 0 && terms.is_open(dates.time(date))) plane.put(date, earlier_rule, table.row(date));
   }
-  solution.value = face + plane.value();
-  solution.earlier_loss = plane.loss();
-  solution.cost = plane.cells() * steps * static_cast<double>(dates.count());
-  return solution;
+  return {table.numbers, face + plane.value(), plane.loss(),
+          plane.cells() * steps * static_cast<double>(dates.count())};
 }
 
 }  // namespace telescope

@@ -10,6 +10,14 @@ namespace {
 constexpr double most_cost = 2e9;  // of a grid that may still be refined
 constexpr int most_density = 64;
 
+struct Grid {
+  Task task = Task::solve;
+  int density = 1;
+  std::vector<double> earlier;
+
+  static void fields(auto& self, const auto& visit) { visit(self.task, self.density, self.earlier); }
+};
+
 }  // namespace
 
 long double decayed_time(long double kappa, long double t) {
@@ -40,18 +48,25 @@ Lattice::Lattice(Factor factor, double h, double reach, double density)
   }
 }
 
-GridSolution refine(const std::function<GridSolution(int, const std::vector<double>&)>& solve,
-                    const std::function<double(double)>& wanted_error, Trainer& trainer) {
+GridSolution refine(Trainer& trainer, const std::function<double(double)>& wanted_error) {
   GridSolution solution;
   for (int density = 1;; density *= 2) {
-    solution = solve(density, solution.policy);
-    trainer.add_cost(solution.cost);
-    const double allowed = wanted_error(solution.value) / 4;
+    const double before = trainer.cost_spent();
+    solution = from_knowledge<GridSolution>(
+        trainer.study(to_knowledge(Grid{Task::solve, density, solution.policy}), 1));
+    const double allowed = wanted_error(solution.value) / 4, cost = trainer.cost_spent() - before;
     if (density > 1 && (solution.earlier_loss < allowed || density == most_density ||
-                        solution.cost > std::min(most_cost, trainer.budget_left() / 4))) {
+                        cost > std::min(most_cost, trainer.budget_left() / 16))) {
       return solution;
     }
   }
+}
+
+void solve_grid(const GridSolver& solve, const Knowledge& question, Batch& batch) {
+  const auto grid = from_knowledge<Grid>(question);
+  const GridSolution solution = solve(grid.density, grid.earlier);
+  batch.sums = to_knowledge(solution);
+  batch.cost = solution.cost;
 }
 
 }  // namespace telescope

@@ -65,11 +65,18 @@ struct GridSolution {
   double value = 0;
   double earlier_loss = 0;  ///< of the policy from the grid before, on this one
   double cost = 0;          ///< in steps of a path
+
+  static void fields(auto& self, const auto& visit) { visit(self.policy, self.value, self.earlier_loss); }
 };
+
+using GridSolver = std::function<GridSolution(int density, const std::vector<double>& earlier)>;
 
 /// Solves on grids of 1, 2, 4, … times the density, each given the policy before it, until that one loses
 /// little of what `wanted_error(value)` allows. The last policy is better still, and is charged that loss.
-GridSolution refine(const std::function<GridSolution(int density, const std::vector<double>& earlier)>& solve,
-                    const std::function<double(double value)>& wanted_error, Trainer& trainer);
+GridSolution refine(Trainer& trainer, const std::function<double(double value)>& wanted_error);
+
+/// Answers its questions, which have the task `solve`. A worker does that, so that rank 0 can still stop in
+/// time.
+void solve_grid(const GridSolver& solve, const Knowledge& question, Batch& batch);
 
 }  // namespace telescope

@@ -21,6 +21,9 @@ constexpr int weeks_a_year = 48;
 constexpr std::array<std::uint64_t, levels> strides{48, 48, 24, 1};
 constexpr std::size_t copies = 24;
 
+// Different models have no rate, so a run that stops short of the target assumes the slowest.
+ModelTraits ladder_traits() { return PolicyModel::traits_for(finite_differences, true, 0.5); }
+
 /// A level's problem for pricing, where the rule alone knows when the bond may be put.
 struct Priced : BondPut {
   using BondPut::BondPut;
@@ -38,23 +41,25 @@ struct Trained : BondPut {
 };
 
 struct BondPolicies {
-  std::vector<std::vector<double>> cubics;  // by level
+  std::vector<std::vector<double>> thresholds;  // by level
   double loss = 0;
 
-  static void fields(auto& self, const auto& visit) { visit(self.cubics, self.loss); }
+  static void fields(auto& self, const auto& visit) { visit(self.thresholds, self.loss); }
 };
 
 /// The rate model and the dates of each level.
 class Hierarchy {
  public:
   Hierarchy(ShortRate rate, const BondTerms& terms) : terms(terms) {
-    // What each factor does to a bond of half the maturity. The greater is u, which the rules are thresholds
-    // in.
+    // The rules are thresholds in u. They are flattest where that is the slower factor, unless it hardly
+    // moves.
+    if (rate.v.kappa < rate.u.kappa) std::swap(rate.u, rate.v);
+    if (8 * rate.u.deviation(terms.maturity) < rate.v.deviation(terms.maturity)) std::swap(rate.u, rate.v);
+    // The Vasicek factor moves a bond of half the maturity as both do together. The first Brownian motion
+    // drives it.
     const auto reach = [&](const Factor& f) {
       return static_cast<double>(decayed_time(f.kappa, terms.maturity / 2));
     };
-    if (rate.v.sigma * reach(rate.v) > rate.u.sigma * reach(rate.u)) std::swap(rate.u, rate.v);
-    // The Vasicek factor moves that bond as both do together, and the first Brownian motion drives it.
     const double second = rate.v.sigma * reach(rate.v) / reach(rate.u);
     const double along = rate.u.sigma + rate.rho * second, across = std::sqrt(1 - square(rate.rho)) * second;
     const Factor matched{rate.u.kappa, std::max(std::hypot(along, across), rate.u.sigma / 100)};
@@ -72,6 +77,11 @@ class Hierarchy {
   [[nodiscard]] Problem problem(int level) const {
     return {rate(level), terms, dates(level), level > vasicek ? angle_ : 0,
             level == finite_differences ? 2e-5 : 0.1};
+  }
+
+  /// A solver with a level's rate model, the terms and the level's dates as its first arguments.
+  [[nodiscard]] auto on(int level, const auto& solver) const {
+    return std::bind_front(solver, rate(level), terms, dates(level));
   }
 
   /// In steps of two factors.
@@ -92,14 +102,13 @@ class Hierarchy {
 class BondLadder : public PolicyModel {
  public:
   BondLadder(const Hierarchy& hierarchy, const BondPolicies& policies)
-      : PolicyModel(traits_for(finite_differences, true), {policies.loss}), hierarchy_(hierarchy) {
-    require_fit(policies.cubics.size() == levels);
+      : PolicyModel(ladder_traits(), {policies.loss}), hierarchy_(hierarchy) {
+    require_fit(policies.thresholds.size() == levels);
     problems_.reserve(levels);
     for (int level = 0; level < levels; ++level) {
       const Dates dates = hierarchy.dates(level);
-      require_fit(policies.cubics[level].size() == Threshold::terms * (dates.count() + 1));
       holders_.emplace_back(problems_.emplace_back(hierarchy.problem<Priced>(level)),
-                            Threshold{dates, policies.cubics[level]});
+                            Threshold(dates, policies.thresholds[level]));
     }
   }
 
@@ -136,36 +145,31 @@ class RateContract : public Learner {
   RateContract(const ShortRate& rate, const BondTerms& terms)
       : hierarchy_(rate, terms), trained_{hierarchy_.problem<BondPut>(regression), terms} {}
 
-  [[nodiscard]] ModelTraits traits() const override {
-    return PolicyModel::traits_for(finite_differences, true);
-  }
+  [[nodiscard]] ModelTraits traits() const override { return ladder_traits(); }
   [[nodiscard]] double cost(Term term) const override { return hierarchy_.cost(term); }
 
   [[nodiscard]] Knowledge train(Trainer& trainer) const override {
     const BondTerms& terms = hierarchy_.terms;
-    const auto on = [&](int level, const auto& solver) {
-      return std::bind_front(solver, hierarchy_.rate(level), terms, hierarchy_.dates(level));
-    };
     const double deviation =
         face * std::sqrt(hierarchy_.rate(regression).integral_variance(terms.maturity)) / 4;
     double eps = 0;
-    const GridSolution best = refine(
-        on(finite_differences, by_finite_differences),
-        [&](double value) {
-          return eps = trainer.wanted_error(value, deviation, cost(Term::alone(regression)));
-        },
-        trainer);
-    const GridSolution one_factor = on(vasicek, by_dynamic_programming)();
+    const GridSolution best = refine(trainer, [&](double value) {
+      return eps = trainer.wanted_error(value, deviation, cost(Term::alone(regression)));
+    });
+    const GridSolution one_factor = hierarchy_.on(vasicek, by_dynamic_programming)();
     trainer.add_cost(one_factor.cost);
 
     const double spread = terms.coupon - hierarchy_.rate(constant).r0;
     const auto above_coupon = [&](std::size_t /*date*/, double /*v*/) { return spread; };
-    return to_knowledge(BondPolicies{{on(constant, cubics_through)(above_coupon), one_factor.policy,
-                                      by_least_squares(trainer, deviation / eps), best.policy},
-                                     best.earlier_loss});
+    return to_knowledge(
+        BondPolicies{{hierarchy_.on(constant, thresholds_through)(above_coupon), one_factor.policy,
+                      by_least_squares(trainer, deviation / eps), best.policy},
+                     best.earlier_loss});
   }
 
   void study(const Knowledge& question, Batch& batch) const override {
+    if (from_knowledge<Task>(question) == Task::solve)
+      return solve_grid(hierarchy_.on(finite_differences, by_finite_differences), question, batch);
     study_paths(trained_, from_knowledge<Question<Regression>>(question), batch);
   }
 
@@ -180,7 +184,7 @@ class RateContract : public Learner {
     const double batches = trainer.single_level() ? 1 : std::clamp(effort / 100, 1.0, 256.0);
     Course<Regression> course(trainer, {.maturity = dates.maturity, .degree = 4, .orders = {1, 2}});
     const Holder holder(trained_, course.fit(dates, static_cast<std::uint64_t>(batches)));
-    return cubics_through(trained_.rate, trained_.terms, dates, [&](std::size_t date, double v) {
+    return thresholds_through(trained_.rate, trained_.terms, dates, [&](std::size_t date, double v) {
       const double reach = 3.5 * trained_.rate.u.deviation(dates.time(date));
       const auto stretch = stopping_stretch(
           [&](double u) {

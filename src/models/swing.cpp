@@ -97,7 +97,7 @@ struct SwingPolicy {
 class SwingLadder : public PolicyModel {
  public:
   SwingLadder(const SwingTerms& terms, SwingPolicy policy)
-      : PolicyModel(traits_for(last_level(terms), true), {policy.loss}),
+      : PolicyModel(traits_for(last_level(terms), true, 1), {policy.loss}),
         terms_(terms),
         thresholds_(std::move(policy.thresholds)) {
     for (int level = 0; level <= last_level(terms); ++level) {
@@ -154,18 +154,19 @@ class Swing : public Learner {
   explicit Swing(const SwingTerms& terms) : terms_(terms) {}
 
   [[nodiscard]] ModelTraits traits() const override {
-    return PolicyModel::traits_for(last_level(terms_), true);
+    return PolicyModel::traits_for(last_level(terms_), true, 1);
   }
   [[nodiscard]] double cost(Term term) const override { return sample_cost(terms_, term); }
 
   [[nodiscard]] Knowledge train(Trainer& trainer) const override {
-    GridSolution best = refine(
-        std::bind_front(solve_swing, terms_),
-        [&](double value) {
-          return trainer.wanted_error(value, value / 2, static_cast<double>(terms_.dates));
-        },
-        trainer);
+    GridSolution best = refine(trainer, [&](double value) {
+      return trainer.wanted_error(value, value / 2, static_cast<double>(terms_.dates));
+    });
     return to_knowledge(SwingPolicy{std::move(best.policy), best.earlier_loss});
+  }
+
+  void study(const Knowledge& question, Batch& batch) const override {
+    solve_grid(std::bind_front(solve_swing, terms_), question, batch);
   }
 
   [[nodiscard]] std::unique_ptr<Model> trained(const Knowledge& knowledge) const override {

@@ -7,10 +7,10 @@
 namespace telescope {
 namespace {
 
-constexpr std::uint64_t most_packs_at_once = 4096;
+constexpr std::uint64_t most_packs_at_once = 512;
 
-/// The rule of Giles and Haji-Ali (2019) at one count n: stop at 3 (most/n)^(1/6) standard errors from the window.
-/// The margin grows with `most`, so that early mistakes fall faster than the bias of the last count.
+/// The rule of Giles and Haji-Ali (2019) at one count n: stop at 3 (most/n)^(1/6) standard errors from the
+/// window. The margin grows with `most`, so that early mistakes fall faster than the bias of the last count.
 class Verdict {
  public:
   Verdict(Counts counts, std::uint64_t count, Window window)

@@ -19,8 +19,8 @@ struct Findings {
   static void fields(auto& self, const auto& visit) { visit(self.adaptive, self.quantile); }
 };
 
-/// The least inner count doubles from level to level. So does the greatest, or for an indicator it grows four times:
-/// only the few scenarios near the threshold get that far.
+/// The least inner count doubles from level to level. So does the greatest, or for an indicator it grows four
+/// times: only the few scenarios near the threshold get that far.
 class NestedLadder : public Model {
  public:
   NestedLadder(const Nest& nest, const Measure& measure, Findings findings)
@@ -35,20 +35,30 @@ class NestedLadder : public Model {
     const std::array names{"probability", "var", "es", "value"};
     return {.outputs = {{names.at(static_cast<std::size_t>(measure_.kind))}},
             .pace = nest_.pace,
-            .last_level = quadruples_ ? 14 : 28,
+            .last_level = is_located()  ? 0
+                          : quadruples_ ? 14
+                                        : 28,
+            .top_is_exact = is_located(),
             .weak_order = quadruples_ ? 2.0 : 1.0,
             .usual_order = quadruples_ ? 1.5 : 0.75,
             .thread_safe = nest_.thread_safe};
   }
 
-  [[nodiscard]] double cost(Term term) const override { return static_cast<double>(counts(term.level).least); }
+  [[nodiscard]] double cost(Term term) const override {
+    return static_cast<double>(counts(term.level).least);
+  }
+  [[nodiscard]] std::optional<double> known_variance(Term /*term*/, std::size_t /*output*/) const override {
+    return is_located() ? std::optional(0.0) : std::nullopt;
+  }
   void interrupt() const override { nest_.interrupt(); }
 
   void sample(Block& block) const override {
     const Term term = block.term();
     // A loss above the threshold counts in a shortfall with its size, so it needs all its samples.
-    const Window window{threshold_, 0, measure_.kind == Kind::es ? std::numeric_limits<double>::infinity() : 0};
-    const InnerMeans means = inner_means(nest_, block, counts(term.level), counts(std::max(term.coarse, 0)), window);
+    const Window window{threshold_, 0,
+                        measure_.kind == Kind::es ? std::numeric_limits<double>::infinity() : 0};
+    const InnerMeans means =
+        inner_means(nest_, block, counts(term.level), counts(std::max(term.coarse, 0)), window);
     block.add_cost(means.samples - cost(term) * static_cast<double>(block.size()));
     evaluate(means.fine, block.fine());
     if (!term.coupled()) return;
@@ -58,27 +68,41 @@ class NestedLadder : public Model {
     for (std::size_t i = 0; i < other.size(); ++i) block.coarse()[i] = (block.coarse()[i] + other[i]) / 2;
   }
 
-  [[nodiscard]] TrainingError training_error(std::size_t /*output*/, std::optional<double> estimate) const override {
+  [[nodiscard]] TrainingError training_error(std::size_t /*output*/, Estimate so_far) const override {
     if (measure_.kind != Kind::var && measure_.kind != Kind::es) return {};
-    return {quantile_.error(measure_, estimate.value_or(threshold_) - threshold_), 0,
-            "The quantile could not be located well enough, as where the loss has a gap there: loosen the target, "
+    return {quantile_.error(measure_, std::abs(so_far.value - threshold_) - 2 * so_far.std_error),
+            is_located() ? quantile_.miss : 0,
+            "The quantile could not be located well enough, as where the loss has a gap there: loosen the "
+            "target, "
             "raise --budget, or change the tail"};
   }
 
  private:
+  /// Training has left nothing to do.
+  [[nodiscard]] bool is_located() const { return measure_.kind == Kind::var && quantile_.bracket > 0; }
+
   [[nodiscard]] Counts counts(int level) const {
     const std::uint64_t least = pack_size << level;
     return {least, adaptive_ ? 8 * least << (quadruples_ ? level : 0) : least};
   }
 
-  // The value at risk is one Newton step from the located quantile c, and the shortfall is c + E(L − c)⁺/tail.
+  // The value at risk is one Newton step from the located quantile c, and the shortfall is c + E(L −
+  // c)⁺/tail.
   void evaluate(std::span<const double> means, std::span<double> values) const {
-    if (measure_.kind == Kind::function) return measure_.function(means, values);
+    if (measure_.kind == Kind::function) {
+      measure_.function(means, values);
+      // A function such as max could hide a mean that is not finite.
+      for (std::size_t i = 0; i < means.size(); ++i) {
+        if (!std::isfinite(means[i])) values[i % values.size()] = means[i];
+      }
+      return;
+    }
     const double tail = measure_.parameter;
     std::ranges::transform(means, values.begin(), [&](double loss) {
       const double exceeds = !std::isfinite(loss) ? loss - loss : loss >= threshold_ ? 1 : 0;
       if (measure_.kind == Kind::probability) return exceeds;
-      return threshold_ + (measure_.kind == Kind::var ? quantile_.gain * (exceeds - tail) : exceeds * (loss - threshold_) / tail);
+      return threshold_ + (measure_.kind == Kind::var ? quantile_.gain * (exceeds - tail)
+                                                      : exceeds * (loss - threshold_) / tail);
     });
   }
 
@@ -92,7 +116,9 @@ class NestedLadder : public Model {
 class Nested : public Learner {
  public:
   Nested(std::shared_ptr<const Nest> nest, Measure measure)
-      : nest_(std::move(nest)), measure_(std::move(measure)), plain_(*nest_, measure_, {.adaptive = false, .quantile = {}}) {
+      : nest_(std::move(nest)),
+        measure_(std::move(measure)),
+        plain_(*nest_, measure_, {.adaptive = false, .quantile = {}}) {
     if (measure_.kind == Kind::probability) require_in_range("threshold", measure_.parameter, {});
     if (has_quantile()) require_in_range("tail", measure_.parameter, {1e-6, 1 - 1e-6});
     if (measure_.kind != Kind::function && nest_->means != 1)
@@ -104,9 +130,12 @@ class Nested : public Learner {
   void interrupt() const override { nest_->interrupt(); }
 
   [[nodiscard]] Knowledge train(Trainer& trainer) const override {
-    return to_knowledge(Findings{!trainer.single_level(), has_quantile() ? locate_quantile(measure_, trainer) : Quantile{}});
+    return to_knowledge(
+        Findings{!trainer.single_level(), has_quantile() ? locate_quantile(measure_, trainer) : Quantile{}});
   }
-  void study(const Knowledge& question, Batch& batch) const override { study_losses(*nest_, question, batch); }
+  void study(const Knowledge& question, Batch& batch) const override {
+    study_losses(*nest_, question, batch);
+  }
   [[nodiscard]] std::unique_ptr<Model> trained(const Knowledge& knowledge) const override {
     return std::make_unique<NestedLadder>(*nest_, measure_, from_knowledge<Findings>(knowledge));
   }
@@ -126,8 +155,7 @@ Measure Measure::mean_of(std::function<double(std::span<const double>)> f) {
             std::vector<double> own(means.size() / values.size());
             for (std::size_t i = 0; i < values.size(); ++i) {
               for (std::size_t k = 0; k < own.size(); ++k) own[k] = means[k * values.size() + i];
-              const bool finite = std::ranges::all_of(own, [](double mean) { return std::isfinite(mean); });
-              values[i] = finite ? f(own) : std::numeric_limits<double>::quiet_NaN();
+              values[i] = f(own);
             }
           }};
 }

@@ -25,7 +25,9 @@ struct Question {
   Counts counts;
   std::uint64_t scenarios = 0;  // in a batch
 
-  static void fields(auto& self, const auto& visit) { visit(self.window, self.unit, self.counts, self.scenarios); }
+  static void fields(auto& self, const auto& visit) {
+    visit(self.window, self.unit, self.counts, self.scenarios);
+  }
 };
 
 /// The loss that this share of a histogram exceeds.
@@ -43,11 +45,13 @@ std::vector<double> ask(Trainer& trainer, Question& question, double count) {
   return trainer.study(to_knowledge(question), static_cast<std::uint64_t>(batches));
 }
 
-/// How a round is set up: the scenarios expected in the lesser tail, and the inner noise over the tail's scale.
+/// How a round is set up: the scenarios expected in the lesser tail, and the inner noise over the tail's
+/// scale.
 struct Effort {
   double count = least_tail_count, noise = 0.35;
 
-  /// The density is taken between the tails e^±reach times as large. Its noise and its curvature then balance.
+  /// The density is taken between the tails e^±reach times as large. Its noise and its curvature then
+  /// balance.
   [[nodiscard]] double reach() const { return std::min(0.4, 1.3 * std::pow(count, -0.2)); }
 
   /// Inner noise moves a quantile by about noise² of the scale, and changes the scale by as much.
@@ -72,16 +76,18 @@ struct Reading {
     place = quantile(0);
     std::tie(low, high) = std::minmax({quantile(-reach), quantile(reach)});
     scale = std::max((high - low) / (2 * reach), 1e-13 * std::abs(place) + 1e-65);
-    noise = std::sqrt(seen[near_variance] / std::max(seen[near], 1.0) / static_cast<double>(question.counts.most));
+    noise = std::sqrt(seen[near_variance] / std::max(seen[near], 1.0) /
+                      static_cast<double>(question.counts.most));
     const Window& window = question.window;
     in_window = low >= window.centre - window.below && high <= window.centre + window.above;
+    doubt = (high - low) / 2 +
+            (question.unit + std::abs(place - window.centre)) / (in_window ? bins_per_unit : 1);
     is_sharp = in_window && question.unit < 4 * scale && noise < 0.4 * scale;
   }
 
-  [[nodiscard]] double bracket() const { return high - low + 3 * noise + 1e-65; }
-
   double place, low, high;
   double scale;  // the distance over which the tail grows e times
+  double doubt;  // in the place, from the count of scenarios and the width of a bin
   double noise;  // of a mean near there
   bool in_window, is_sharp;
 };
@@ -93,13 +99,13 @@ Counts counts_up_to(double most) {
 
 }  // namespace
 
-// With s the distance over which the tail grows e times, a miss d leaves d·(gain's error) + d²/2s in the value at
-// risk. The shortfall is least at the quantile, so it keeps only the second order.
-double Quantile::error(const Measure& measure, std::optional<double> moved) const {
+// With s the distance over which the tail grows e times, a miss d leaves d·(gain's error) + d²/2s in the
+// value at risk. The shortfall is least at the quantile, so it keeps only the second order.
+double Quantile::error(const Measure& measure, double moved) const {
   if (bracket > 0) return bracket;
   const double tail = measure.parameter;
   if (measure.kind == Measure::Kind::es) return 1.5 * square(miss) / (gain * tail);
-  const double distance = std::max(1.5 * miss, std::abs(moved.value_or(0)));
+  const double distance = std::max(1.5 * miss, moved);
   return distance * gain_error + square(distance) / (2 * gain * std::min(tail, 1 - tail));
 }
 
@@ -121,17 +127,31 @@ Quantile locate_quantile(const Measure& measure, Trainer& trainer) {
     const Quantile found = Effort{count, seen.noise / seen.scale}.yields(seen.place, seen.scale, rare);
     const bool must_end = round == most_rounds || trainer.budget_left() < trainer.cost_spent() ||
                           (!seen.is_sharp && seen.in_window && question.counts.most == most_inner);
-    if (seen.is_sharp && (must_end || found.error(measure, {}) < 0.35 * eps)) return found;
-    // An atom of the loss has no density, and a loose target needs none.
-    if (must_end || (seen.in_window && seen.bracket() < eps / 2))
-      return {measure.kind == Measure::Kind::es ? seen.high : seen.place, seen.bracket() / 8, 0, 0, seen.bracket()};
+    // An atom of the loss has no density, and a loose target needs none. A shortfall starts from just below
+    // an atom, so that it counts, and otherwise from above the quantile, where a miss costs no more than its
+    // size.
+    const bool is_var = measure.kind == Measure::Kind::var;
+    const double room = (is_var ? 0.85 : 0.5) * eps - seen.doubt,
+                 per_noise = std::sqrt(1.5 * std::log(2 / rare));
+    const double bracket = seen.doubt + per_noise * seen.noise + 1e-65;
+    const bool is_bracketed = seen.in_window && per_noise * seen.noise < room;
+    if (is_var && is_bracketed)
+      return {.place = seen.place, .miss = seen.scale / std::sqrt(count), .bracket = bracket};
+    if (!is_var && seen.in_window && bracket < eps * tail / 8)
+      return {.place = seen.low - eps * tail / 4, .bracket = 2 * bracket / tail + eps / 4};
+    if (seen.is_sharp && (must_end || found.error(measure) < 0.35 * eps)) return found;
+    if (must_end || (is_bracketed && seen.noise > seen.scale / 100))
+      return {.place = is_var ? seen.place : seen.high, .bracket = bracket + (is_var ? 0 : seen.doubt)};
 
     // The least effort that would do, approached in steps so that the window can follow.
-    const auto falls_short = [&] { return effort.yields(seen.place, seen.scale, rare).error(measure, {}) > 0.28 * eps; };
+    const auto falls_short = [&] {
+      return effort.yields(seen.place, seen.scale, rare).error(measure) > 0.28 * eps;
+    };
     while (seen.is_sharp && falls_short() && effort.count < 16 * count) effort.raise();
-    const double more = std::clamp(square(seen.noise / seen.scale / effort.noise), 1.0, 8.0);
-    const double room = effort.reach() * seen.scale + 2.5 * std::min(found.miss, seen.scale + seen.noise);
-    question.window = {seen.place, room, room};
+    const double more =
+        std::clamp(square(seen.noise / std::max(seen.scale * effort.noise, room / per_noise)), 1.0, 8.0);
+    const double reach = effort.reach() * seen.scale + 2.5 * std::min(found.miss, seen.scale + seen.noise);
+    question.window = {seen.place, reach, reach};
     question.unit = seen.scale / 2;
     question.counts = counts_up_to(more * static_cast<double>(question.counts.most));
   }

@@ -1,8 +1,6 @@
 // Locating a quantile of the loss, well enough that the run itself can do the rest to first order.
 #pragma once
 
-#include <optional>
-
 #include "nested/inner_means.hpp"
 #include "telescope/training.hpp"
 
@@ -13,10 +11,11 @@ struct Quantile {
   double gain = 0;        ///< 1 over the loss's density there
   double miss = 0;        ///< the root-mean-square error of the place
   double gain_error = 0;  ///< relative
-  double bracket = 0;     ///< above 0 where the quantile is within this of the place, and the density is of no use
+  double bracket =
+      0;  ///< above 0 where the quantile is within this of the place, and the density is of no use
 
-  /// Of the measure, given how far the run has moved the value at risk from the place, if it has.
-  [[nodiscard]] double error(const Measure& measure, std::optional<double> moved) const;
+  /// Of the measure, given how far the run has shown the value at risk to be from the place, at least.
+  [[nodiscard]] double error(const Measure& measure, double moved = 0) const;
 
   static void fields(auto& self, const auto& visit) {
     visit(self.place, self.gain, self.miss, self.gain_error, self.bracket);

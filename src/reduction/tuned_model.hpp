@@ -69,9 +69,8 @@ class TunedModel : public Model {
     return model_.bias_bound(level, output);
   }
 
-  [[nodiscard]] TrainingError training_error(std::size_t output,
-                                             std::optional<double> estimate) const override {
-    return model_.training_error(output, estimate);
+  [[nodiscard]] TrainingError training_error(std::size_t output, Estimate so_far) const override {
+    return model_.training_error(output, so_far);
   }
   [[nodiscard]] std::vector<BoundaryPoint> boundary() const override { return model_.boundary(); }
 

@@ -103,6 +103,26 @@ double smoothed(const std::vector<Root>& roots, std::size_t date) {
   return own.place + (std::isnan(move) ? 0 : std::clamp(move, -3 * own.error, 3 * own.error));
 }
 
+/// How far in an edge lies for stopping at any time, over √h. The usual shift rests on smooth pasting. Where
+/// the payoff turns sharply down within reach there is none, and the edge goes to that corner.
+double shift_at(const Band::Terrain& terrain, double t, double edge, double inward, double root_h) {
+  const double usual = continuity_shift * terrain.volatility(t, edge);
+  double from = -usual, to = 2 * usual;
+  const auto paid = [&](double shift) { return terrain.payoff(t, edge + inward * shift * root_h); };
+  const auto bend = [&](double a, double b) { return 2 * paid((a + b) / 2) - paid(a) - paid(b); };
+  // Halving a stretch quarters a smooth bend, and only halves a corner's.
+  const double at_first = bend(from, to);
+  if (!(at_first > 1e-9 * std::abs(paid(0)))) return usual;
+  constexpr int halvings = 10;
+  for (int n = 0; n < halvings; ++n) {
+    const double half = (to - from) / 2;
+    from = std::ranges::max({from, from + half / 2, from + half}, {},
+                            [&](double a) { return bend(a, a + half); });
+    to = from + half;
+  }
+  return bend(from, to) > 16 * std::ldexp(at_first, -2 * halvings) ? (from + to) / 2 : usual;
+}
+
 }  // namespace
 
 Band::Band(Dates dates, const Survey& survey)
@@ -116,7 +136,7 @@ Band Band::on(Dates other, double h) const {
   Band band = *this;
   band.dates = other;
   band.edges_.assign(other.count() + 1, {});
-  const double shift = continuity_shift * (std::sqrt(dates.spacing()) - std::sqrt(h));
+  const double shift = std::sqrt(dates.spacing()) - std::sqrt(h);
   const auto known = static_cast<double>(dates.count() - 1);
   for (std::size_t date = 1; date < other.count() && known > 0; ++date) {
     const double from_end = std::min((dates.maturity - other.time(date)) / dates.spacing(), known);
@@ -131,15 +151,14 @@ Band Band::on(Dates other, double h) const {
                                                               : std::lerp(x, y, share);
     };
     Edges& edges = band.edges_[date] = share < 0.5 ? a : b;
-    edges.low = between(a.low, b.low) + shift * edges.low_volatility;
-    edges.high = between(a.high, b.high) - shift * edges.high_volatility;
+    edges.low = between(a.low + shift * a.low_shift, b.low + shift * b.low_shift);
+    edges.high = between(a.high - shift * a.high_shift, b.high - shift * b.high_shift);
   }
   return band;
 }
 
 double Band::margin_step(std::size_t date) const {
-  return std::max(edges_[date].low_volatility, edges_[date].high_volatility) * std::sqrt(dates.spacing()) +
-         1e-300;
+  return edges_[date].volatility * std::sqrt(dates.spacing()) + 1e-300;
 }
 
 void Band::add(const Observations& seen, std::vector<double>& sums) const {
@@ -155,7 +174,7 @@ void Band::add(const Observations& seen, std::vector<double>& sums) const {
   }
 }
 
-Band Band::refitted(std::span<const double> sums, const Volatility& volatility) const {
+Band Band::refitted(std::span<const double> sums, const Terrain& terrain) const {
   Band band = *this;
   std::vector<Bin> all(bins_for(dates));
   const std::span<const Bin> bins = all;
@@ -170,18 +189,24 @@ Band Band::refitted(std::span<const double> sums, const Volatility& volatility) 
     const auto run = best_run(bins);
     if (!run) continue;
     // An edge with nothing clear beyond it is noise, or the end of the paths.
-    const auto find = [&](std::size_t at, double outward, std::span<const Bin> beyond, double& sigma) {
+    const auto find = [&](std::size_t at, double outward, std::span<const Bin> beyond) {
       if (!clearly_gains(beyond)) return Root{outward * Edges::far};
       const double rough = from_ + static_cast<double>(at) * bin_width;
-      sigma = volatility(dates.time(date), rough);
-      return find_root(bins, rough, outward, sigma * std::sqrt(dates.spacing()), bin_width);
+      edges.volatility = terrain.volatility(dates.time(date), rough);
+      return find_root(bins, rough, outward, edges.volatility * std::sqrt(dates.spacing()), bin_width);
     };
-    lows[date] = find(run->first, -1, bins.first(run->first), edges.low_volatility);
-    highs[date] = find(run->second + 1, 1, bins.subspan(run->second + 1), edges.high_volatility);
+    lows[date] = find(run->first, -1, bins.first(run->first));
+    highs[date] = find(run->second + 1, 1, bins.subspan(run->second + 1));
   }
   for (std::size_t date = 1; date < dates.count(); ++date) {
-    band.edges_[date].low = smoothed(lows, date);
-    band.edges_[date].high = smoothed(highs, date);
+    Edges& edges = band.edges_[date];
+    const auto shift = [&](double edge, double inward) {
+      return std::abs(edge) == Edges::far
+                 ? 0
+                 : shift_at(terrain, dates.time(date), edge, inward, std::sqrt(dates.spacing()));
+    };
+    edges.low_shift = shift(edges.low = smoothed(lows, date), 1);
+    edges.high_shift = shift(edges.high = smoothed(highs, date), -1);
   }
   return band;
 }

@@ -54,8 +54,8 @@ Dates dates_on(int level, const StoppingOptions& options) {
 }
 
 template <class Rule>
-Course<Rule>::Course(Trainer& trainer, StoppingOptions options, Band::Volatility volatility)
-    : trainer_(trainer), options_(std::move(options)), volatility_(std::move(volatility)) {}
+Course<Rule>::Course(Trainer& trainer, StoppingOptions options, Band::Terrain terrain)
+    : trainer_(trainer), options_(std::move(options)), terrain_(std::move(terrain)) {}
 
 template <class Rule>
 std::vector<double> Course<Rule>::ask(const Question<Rule>& question, std::uint64_t batches) {
@@ -69,7 +69,7 @@ template <class Rule>
 void Course<Rule>::refit(std::uint64_t batches) {
   const std::vector<double> sums = ask({Task::fit, rule_}, std::max(batches, least_batches));
   if constexpr (std::is_same_v<Rule, Band>) {
-    rule_ = rule_.refitted(sums, volatility_);
+    rule_ = rule_.refitted(sums, terrain_);
   } else {
     rule_ = rule_.refitted(sums);
   }
@@ -113,7 +113,10 @@ template <class Rule>
 PolicyLoss Course<Rule>::measure_gap(double eps, double deviation, double inner) {
   const double patience = std::max(4 * trainer_.cost_spent(), 1e7), before = trainer_.cost_spent();
   double paths = 0, sum = 0, squares = 0, decisions = 0;
-  for (double more = 128;; more = paths) {
+  // An outer path costs about half of inner × dates.
+  const double affordable = trainer_.budget_left() / static_cast<double>(rule_.dates.count());
+  inner = std::max(std::min(inner, affordable / 64), 64.0);
+  for (double more = affordable < 256 * inner ? 32 : 128;; more = paths) {
     const double outer = std::clamp(std::floor(more / 64), 4.0, 256.0);
     const std::vector<double> sums =
         ask({Task::gap, rule_, static_cast<std::uint64_t>(outer), static_cast<std::uint64_t>(inner)},
@@ -154,7 +157,8 @@ Policy<Rule> Course<Rule>::graduate() {
   } else if (band) {
     // Few dates can miss most of what stopping is worth, so the trial is repeated on the way up.
     while (count < std::min(contract, most_training_dates) &&
-           (count == first_trial_dates || trial.off_grid(count) > trial.eps / 3)) {
+           (count == first_trial_dates || trial.off_grid(count) > trial.eps / 3) &&
+           trainer_.budget_left() > 4 * trainer_.cost_spent()) {
       count = std::min(2 * count, contract);
       if (count <= few_dates) trial = try_out(count);
     }
@@ -174,12 +178,14 @@ Policy<Rule> Course<Rule>::graduate() {
     const double inner = 8 * effort * std::sqrt(std::max(static_cast<double>(count) / 64, 1.0));
     const double affordable = trainer_.budget_left() / 4 / (batch_paths * 8.0 * static_cast<double>(count));
     fit({options_.maturity, count},
-        static_cast<std::uint64_t>(std::clamp(std::min(paths / batch_paths, affordable), 8.0, most_batches)));
+        static_cast<std::uint64_t>(
+            std::clamp(std::min(std::max(paths / batch_paths, 8.0), affordable), 1.0, most_batches)));
     PolicyLoss loss = measure_gap(eps, deviation, std::clamp(inner, 256.0, most_inner));
     loss.off_grid = band && count < contract ? trial.off_grid(count) : 0;
     const bool has_stalled = loss.gap > 0.8 * best.loss.gap && attempt > 1;
     if (loss.gap < best.loss.gap) best.rule = rule_, best.loss = loss;
-    if (loss.gap + loss.gap_error < (0.5 + 0.1 * attempt) * eps || has_stalled || trainer_.budget_left() <= 0)
+    if (loss.gap + loss.gap_error < (0.5 + 0.1 * attempt) * eps || has_stalled ||
+        trainer_.budget_left() < trainer_.cost_spent())
       break;
   }
   return best;

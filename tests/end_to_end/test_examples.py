@@ -80,6 +80,13 @@ def test_basket_put_is_a_put_on_one_asset(built):
     assert basket["outputs"][0]["estimate"] == pytest.approx(one["outputs"][0]["estimate"], abs=0.12)
 
 
+def test_the_value_of_information(built):
+    """E max(0, Y, −Y − 1)"""
+    exact = NormalDist().pdf(0) + NormalDist().pdf(1) - CDF(-1)
+    result = report("run --eps 0.002", program=built / "build/information")
+    assert result["outputs"][0]["estimate"] == pytest.approx(exact, abs=0.008)
+
+
 def test_merton_plugin(built):
     jump = math.exp(-0.1 + 0.15**2 / 2)
     series = sum(

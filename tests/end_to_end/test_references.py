@@ -11,9 +11,11 @@ from conftest import ROOT, report
 
 def error_in_eps(case, more):
     options = [
-        f"--{name}" if value is True else f"--{name}={value}" for name, value in case["options"].items()
+        f"--{name}" if item is True else f"--{name}={item}"
+        for name, value in case["options"].items()
+        for item in (value if isinstance(value, list) else [value])
     ]
-    output = case.get("output", "price")
+    output = case.get("output", case["options"].get("measure", "price"))
     result = report(
         f"run {case['model']} --eps {output}={case['eps']} --seed {zlib.crc32(case['id'].encode())} {more}",
         *options,
@@ -30,6 +32,7 @@ def error_in_eps(case, more):
         ("quantlib-cases", ""),
         ("stopping-references", ""),
         ("quantlib-american", ""),
+        ("nested-references", ""),
     ],
 )
 def test_prices_match_independent_values(file, more):

@@ -134,6 +134,35 @@ def test_a_tighter_target_keeps_the_policy_only_while_it_is_good_enough():
     assert bits(report("resume put.h5 --eps 0.001")) == bits(report(f"run {PUT} --eps 0.001"))
 
 
+def test_a_tightened_run_chooses_its_levels_then():
+    assert report("run swing --eps 0.3 --out swing.h5")["dropped_levels"] == []
+    assert len(report("resume swing.h5 --eps 0.02")["dropped_levels"]) >= 2
+
+
+def test_a_ladder_that_is_cut_short_owns_up_to_its_bias():
+    for model, truth in [("swing --finest 4", 27.512), ("rate-contract --finest 2", 104.0659)]:
+        output = report(f"run {model} --eps 0.05", exits=3)["outputs"][0]
+        assert output["bias"] > (truth - output["estimate"]) / 2 > 0
+
+
+@pytest.mark.parametrize("budget", [2e7, 6e7])
+def test_training_fits_in_the_budget(budget):
+    result = report(f"run {PUT} --budget {budget}")
+    assert result["training_cost"] < 0.7 * budget < result["cost"] <= 1.02 * budget
+
+
+def test_a_solver_does_not_outlast_the_time_limit():
+    cli(
+        "run swing --dates 20000 --rights 200 --eps 1 --time-limit 0.3", exits=75
+    )  # unstopped, it takes minutes
+
+
+def test_a_fast_factor_that_drives_the_decision():
+    """The value is from an independent finite-difference solver on three grids."""
+    fast = "--maturity 2 --lockout 0 --kappa1 0.1 --sigma1 0.005 --kappa2 10 --sigma2 0.05 --rho 0"
+    assert price(f"rate-contract {fast} --eps 0.001") == pytest.approx(100.3388, abs=0.004)
+
+
 def test_replay_follows_the_chain():
     levels = report("run swing --eps 0.03 --out swing.h5")["levels"]
     assert levels[-1]["level"] - levels[-1]["coarse_level"] > 1

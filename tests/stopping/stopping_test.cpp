@@ -39,6 +39,31 @@ TEST(Stopping, TheGapBoundsWhatABadPolicyLosesAndTheTargetIsMissed) {
   EXPECT_TRUE(contains(report.warnings.at(0).message, "policy_gap"));
 }
 
+/// A Brownian motion from 0 that pays x up to 1, and less beyond, with no discount.
+struct Cornered {
+  static constexpr std::size_t size = 1, factors = 1;
+  static constexpr bool one_interval = true;
+
+  static std::array<double, 1> start() { return {0}; }
+  static void step(auto& x, double /*t*/, double /*h*/, const auto& dw) { x[0] += dw[0]; }
+  [[nodiscard]] auto payoff(const auto& /*t*/, const auto& x) const {
+    return max(min(x[0], 1.0) + slope * max(x[0] - 1.0, 0.0), 0.0);
+  }
+
+  double slope;
+};
+
+// The payoff is convex below the corner, so the best is to stop there. By reflection, that is worth
+// P(max ≥ 1) + ∫₀¹ x (φ(x) − φ(2 − x)) dx.
+TEST(Stopping, AnEdgeStopsAtACornerOfThePayoff) {
+  const double exact =
+      2 * normal_cdf(-1.0) + normal_pdf(0.0) - normal_pdf(2.0) - 2 * (normal_cdf(2.0) - normal_cdf(1.0));
+  for (const double slope : {-0.1, -1.0}) {
+    const Report report = run(StoppingModel(Cornered{slope}, {.maturity = 1}), {.eps = 0.002});
+    EXPECT_NEAR(report.outputs[0].estimate, exact, 0.007) << slope;
+  }
+}
+
 TEST(Stopping, CoarseDatesAreSomeOfTheFineOnes) {
   for (const std::uint64_t dates : {0, 1, 9, 50, 365}) {
     const StoppingOptions options{.maturity = 2, .dates = dates};

@@ -13,6 +13,7 @@
 #include "cli/table.hpp"
 #include "models/catalogue.hpp"
 #include "python_model.hpp"
+#include "random.hpp"
 #include "store/document.hpp"
 
 namespace telescope {
@@ -66,20 +67,6 @@ void shut_down() {
   process_slot().reset();
 }
 
-/// A model that C++ may hold and release without the GIL.
-class Borrowed : public Model {
- public:
-  explicit Borrowed(std::shared_ptr<PythonModel> model) : model_(std::move(model)) {}
-
-  [[nodiscard]] ModelTraits traits() const override { return model_->traits(); }
-  [[nodiscard]] double cost(Term term) const override { return model_->cost(term); }
-  void sample(Block& block) const override { model_->sample(block); }
-  void interrupt() const override { model_->interrupt(); }
-
- private:
-  std::shared_ptr<PythonModel> model_;
-};
-
 py::tuple to_python(const Report& report, const std::optional<std::string>& path) {
   return py::make_tuple(to_json(report), format_report(report), path);
 }
@@ -115,20 +102,20 @@ std::pair<Report, std::optional<std::string>> carry_out(ParsedOrder parsed,
   }
 }
 
-/// `model` is a built-in one's name, a telescope.Model, or None to resume whichever built-in one the file
-/// names.
+/// `model` is a built-in one's name, a telescope.Model or Nested, or None to resume whichever built-in one
+/// the file names.
 py::tuple execute(const std::string& command, const py::object& model, const Words& words,
                   const std::string& file) {
   std::vector<ModelDefinition> models = built_in_models();
   std::string name = py::isinstance<py::str>(model) ? model.cast<std::string>() : "python";
-  std::shared_ptr<PythonModel> own;
+  std::shared_ptr<Callee> own;
   if (!model.is_none() && !py::isinstance<py::str>(model)) {
-    own.reset(new PythonModel(model), [](PythonModel* done) {
+    own = Callee::of(model);
+    const auto make = [&own](const Parameters& /*none*/) {
       const py::gil_scoped_acquire gil;
-      delete done;
-    });
-    models = {
-        {name, "", "", {}, [own](const Parameters& /*none*/) { return std::make_unique<Borrowed>(own); }}};
+      return py::hasattr(own->model(), "inner") ? python_nested_model(own) : python_model(own);
+    };
+    models = {{name, "", "", {}, make}};
   }
 
   std::optional<py::error_already_set> signal;
@@ -156,6 +143,11 @@ py::tuple execute(const std::string& command, const py::object& model, const Wor
   }
 }
 
+template <Variate Kind>
+py::array_t<double> drawing(PythonRandom& random, std::optional<std::size_t> count) {
+  return random.draw(Kind, count);
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
@@ -163,14 +155,13 @@ PYBIND11_MODULE(_core, module) {
   py::register_exception<ModelError>(module, "ModelError", PyExc_RuntimeError);
 
   py::class_<PythonRandom>(module, "Random", "The random numbers of a block of samples.")
-      .def("normal", &PythonRandom::normal, py::arg("count") = py::none(),
+      .def("normal", drawing<Variate::normal>, py::arg("count") = py::none(),
            "The next normal of each sample, or the next `count` as rows.")
-      .def("uniform", &PythonRandom::uniform, py::arg("count") = py::none(),
+      .def("uniform", drawing<Variate::uniform>, py::arg("count") = py::none(),
            "Likewise, strictly between 0 and 1.")
-      .def_property_readonly("size", [](const PythonRandom& random) { return random.block().size(); })
-      .def_property_readonly("first", [](const PythonRandom& random) { return random.block().first(); })
-      .def_property_readonly("coupled",
-                             [](const PythonRandom& random) { return random.block().term().coupled(); });
+      .def_readonly("size", &PythonRandom::size)
+      .def_readonly("first", &PythonRandom::first)
+      .def_readonly("coupled", &PythonRandom::coupled);
 
   module.attr("version") = TELESCOPE_VERSION;
   module.def("execute", execute);

@@ -64,6 +64,13 @@ CASES = {
         "rate-contract", {"r0": 0.02, "theta": 0.05, "kappa1": 0.3, "maturity": 7}, 0.02, 104.467
     ),
     "swing": Case("swing", {"dates": 384, "rights": 96}, 0.1, 26.96518),
+    "loss probability": Case(
+        "nested-quadratic", {"horizon": 0.5, "threshold": 2.012}, 0.001, 0.024998357, "probability"
+    ),
+    "value at risk": Case("portfolio-risk", {"measure": "var", "tail": 0.1}, 0.02, 0.8593872228, "var"),
+    "expected shortfall": Case(
+        "nested-quadratic", {"measure": "es", "tail": 0.025}, 0.005, 0.1160451302, "es"
+    ),
 }
 PLANS = ("adaptive", "frozen")
 

@@ -13,8 +13,10 @@ namespace telescope {
 /// fit to what going on gains, so it is sharper than one polynomial's; and a decision is two comparisons.
 class Band {
  public:
-  /// Of the state, at a time and a place.
-  using Volatility = std::function<double(double t, double x)>;
+  /// The state's volatility and the payoff, at a time and a place.
+  struct Terrain {
+    std::function<double(double t, double x)> volatility, payoff;
+  };
 
   Band() = default;
   /// Never stops early.
@@ -23,14 +25,14 @@ class Band {
   [[nodiscard]] static std::size_t features() { return 1; }
 
   /// The same rule on other dates. The more often a holder may stop, the further in lies the best edge: by
-  /// 0.5826 σ√h (Broadie, Glasserman and Kou, 1997).
+  /// 0.5826 σ√h (Broadie, Glasserman and Kou, 1997), or as far as a peak or a cap in the payoff.
   [[nodiscard]] Band on(Dates other) const { return on(other, other.spacing()); }
   /// The edges on those dates, for a holder whose step is h.
   [[nodiscard]] Band on(Dates other, double h) const;
 
   void add(const Observations& seen, std::vector<double>& sums) const;
   /// The rule that the sums of `add` show to be best against this one.
-  [[nodiscard]] Band refitted(std::span<const double> sums, const Volatility& volatility) const;
+  [[nodiscard]] Band refitted(std::span<const double> sums, const Terrain& terrain) const;
   [[nodiscard]] static double fitting_cost() { return 3; }
 
   template <class Problem, class Real>
@@ -50,10 +52,12 @@ class Band {
  private:
   struct Edges {
     static constexpr double far = 1e300;
-    double low = far, high = -far, low_volatility = 0, high_volatility = 0;
+    double low = far, high = -far;
+    double low_shift = 0, high_shift = 0;  // inwards for stopping at any time, over √h
+    double volatility = 0;
 
     static void fields(auto& self, const auto& visit) {
-      visit(self.low, self.high, self.low_volatility, self.high_volatility);
+      visit(self.low, self.high, self.low_shift, self.high_shift, self.volatility);
     }
   };
 

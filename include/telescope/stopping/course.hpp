@@ -31,6 +31,7 @@ enum class Task {
   survey,  ///< Survey::add
   fit,     ///< the rule's `add`
   trial,   ///< the count, Σ value, Σ value², and Σ (value − the value with every second date)
+  solve,   ///< a deterministic solver's one batch
   gap,     ///< the count of outer paths, Σ gap, Σ gap², and how many met a decision
 };
 
@@ -79,8 +80,8 @@ struct Trial {
 template <class Rule>
 class Course {
  public:
-  /// A Band needs the volatility, and a Regression `options.orders`.
-  Course(Trainer& trainer, StoppingOptions options, Band::Volatility volatility = {});
+  /// A Band needs the terrain, and a Regression `options.orders`.
+  Course(Trainer& trainer, StoppingOptions options, Band::Terrain terrain = {});
 
   /// A rule on these dates, fitted last to this many batches, with no check of what it loses.
   Rule fit(Dates dates, std::uint64_t batches);
@@ -96,7 +97,7 @@ class Course {
 
   Trainer& trainer_;
   StoppingOptions options_;
-  Band::Volatility volatility_;
+  Band::Terrain terrain_;
   Survey survey_;
   Rule rule_;
   double batch_cost_ = 0;  // of the last question

@@ -16,13 +16,14 @@ class PolicyModel : public Model {
  public:
   PolicyModel(ModelTraits traits, PolicyLoss loss) : traits_(std::move(traits)), loss_(loss) {}
 
-  static ModelTraits traits_for(int last_level, bool top_is_exact) {
+  /// The bias falls by at most 2^order a level.
+  static ModelTraits traits_for(int last_level, bool top_is_exact, double order = 2) {
     return {.outputs = {{"price"}, {"policy_gap"}},
             .pace = {2048, 2048, 1 << 22},
             .last_level = last_level,
             .top_is_exact = top_is_exact,
-            .weak_order = 2,
-            .usual_order = 1.5,
+            .weak_order = order,
+            .usual_order = std::max(order - 0.5, 0.5),
             .any_pair = true};
   }
 
@@ -41,8 +42,7 @@ class PolicyModel : public Model {
     return output == gap_output ? std::optional(0.0) : std::nullopt;
   }
 
-  [[nodiscard]] TrainingError training_error(std::size_t output,
-                                             std::optional<double> /*estimate*/) const final {
+  [[nodiscard]] TrainingError training_error(std::size_t output, Estimate /*so_far*/) const final {
     if (output == gap_output) return {0, loss_.gap_error};
     return {
         loss_.gap + loss_.gap_error + loss_.off_grid, 0,

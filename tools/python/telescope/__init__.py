@@ -4,6 +4,7 @@ from ._core import InputError, ModelError, Random, rank, size
 from ._core import version as __version__
 from .jobs import ResultWarning, diagnose, estimate, plan, resume, run
 from .model import Model
+from .nested import Nested
 from .result import Level, Output, Result, load
 from .served import umbridge_model
 
@@ -12,6 +13,7 @@ __all__ = [
     "Level",
     "Model",
     "ModelError",
+    "Nested",
     "Output",
     "Random",
     "Result",

@@ -13,8 +13,10 @@ from typing import Any
 
 from . import _core
 from .model import Function, Model
+from .nested import Nested
 from .result import Result
 
+Own = Model | Function | Nested
 _MODEL_FIELDS = {field.name for field in dataclasses.fields(Model)}
 
 
@@ -27,22 +29,22 @@ def run(model: str, **options: Any) -> Result:
     return _execute("run", model, options)
 
 
-def estimate(model: Model | Function, **options: Any) -> Result:
+def estimate(model: Own, **options: Any) -> Result:
     """Runs a Python model. With a bare function, the fields of `Model` may be given as keywords too."""
     return _execute("run", model, options)
 
 
-def plan(model: str | Model | Function, **options: Any) -> Result:
+def plan(model: str | Own, **options: Any) -> Result:
     """The pilot alone: the levels, samples and core-seconds that a run would need."""
     return _execute("plan", model, options)
 
 
-def diagnose(model: str | Model | Function, **options: Any) -> Result:
+def diagnose(model: str | Own, **options: Any) -> Result:
     """A convergence table with a fixed number of samples on each level."""
     return _execute("diagnose", model, options)
 
 
-def resume(file: str | os.PathLike[str], model: Model | Function | None = None, **options: Any) -> Result:
+def resume(file: str | os.PathLike[str], model: Own | None = None, **options: Any) -> Result:
     """Finishes a stopped run, or takes a finished one to a new target. A Python model must be given again."""
     return _execute("resume", model, options, os.fspath(file))
 
@@ -87,10 +89,8 @@ def _saving_on_batch_signals() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def _execute(
-    command: str, model: str | Model | Function | None, options: dict[str, Any], file: str = ""
-) -> Result:
-    if not (model is None or isinstance(model, str)):
+def _execute(command: str, model: str | Own | None, options: dict[str, Any], file: str = "") -> Result:
+    if not (model is None or isinstance(model, str | Nested)):
         model = _as_model(model, options)
     try:
         with _saving_on_batch_signals():

@@ -1,0 +1,114 @@
+"""Nested risk figures, against exact revaluation."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import bits, cli, report
+from scipy.special import ndtr, ndtri
+
+
+def exact_losses(positions, horizon=1 / 52, points=20_000):
+    """At equally likely scenarios, with the model's default market."""
+
+    def value(spot, now):
+        total = 0
+        for kind, strike, maturity, quantity in positions:
+            w, left = 1 if kind == "call" else -1, max(maturity - now, 1e-12)
+            d = (np.log(spot / strike) + 0.05 * left) / (0.2 * np.sqrt(left))
+            paid = strike * np.exp(-0.03 * left) * ndtr(w * (d - 0.2 * np.sqrt(left)))
+            total = total + quantity * w * (spot * ndtr(w * d) - paid)
+        return total
+
+    z = ndtri((np.arange(points) + 0.5) / points)
+    return np.sort(
+        value(100.0, 0) - value(100 * np.exp(0.06 * horizon + 0.2 * np.sqrt(horizon) * z), horizon)
+    )
+
+
+def write_book(positions, more=""):
+    Path("book.ini").write_text("".join("position = {}:{}:{}:{}\r\n".format(*p) for p in positions) + more)
+
+
+def estimate(words):
+    return report(f"run portfolio-risk --config book.ini {words}")["outputs"][0]["estimate"]
+
+
+@pytest.mark.parametrize("maturities", [8, 1000])
+def test_a_book_of_a_thousand_positions(maturities):
+    random = np.random.default_rng(maturities)
+    dates = random.uniform(0.1, 2, maturities).round(6)
+    book = [
+        (
+            random.choice(["call", "put"]),
+            round(random.uniform(70, 130), 3),
+            dates[n % maturities],
+            random.integers(-5, 9),
+        )
+        for n in range(1000)
+    ]
+    write_book(book)
+    losses = exact_losses(book, points=2000)
+    eps = losses.std() / 15
+    assert estimate(f"--measure var --tail 0.05 --eps {eps}") == pytest.approx(
+        np.quantile(losses, 0.95), abs=4 * eps
+    )
+    assert estimate(f"--measure es --tail 0.05 --eps {eps}") == pytest.approx(
+        losses[-100:].mean(), abs=4 * eps
+    )
+    assert estimate(f"--threshold={np.quantile(losses, 0.9)} --eps 0.008") == pytest.approx(0.1, abs=0.032)
+
+
+@pytest.mark.parametrize(
+    ("book", "tail", "eps"),
+    [
+        ([("call", 130, 0.25, -100)], 0.02, 0.5),  # nearly every inner sample is 0
+        ([("call", 100, 0.02, 1)], 0.05, 0.01),  # no inner noise, and an atom at the greatest loss
+        ([("call", 100, 0.02, -1)], 0.01, 0.05),
+    ],
+)
+def test_awkward_losses(book, tail, eps):
+    write_book(book, "horizon = 0.02\n")
+    losses = exact_losses(book, 0.02)
+    worst = losses[-round(tail * len(losses)) :]
+    assert estimate(f"--measure es --tail {tail} --eps {eps}") == pytest.approx(worst.mean(), abs=4 * eps)
+    assert estimate(f"--measure var --tail {tail} --eps {eps}") == pytest.approx(
+        np.quantile(losses, 1 - tail), abs=4 * eps
+    )
+
+
+@pytest.mark.parametrize("measure", ["probability --eps 0.002", "var --eps 0.01", "es --eps 0.01"])
+def test_the_same_bits_anywhere(measure, monkeypatch):
+    job = f"run nested-quadratic --measure {measure}"
+    expected = bits(report(f"{job} --threads 1"))
+    assert bits(report(f"{job} --unit-seconds 0.0001", ranks=2)) == expected
+    monkeypatch.setenv("TELESCOPE_VECTORS", "avx2")
+    assert bits(report(job)) == expected
+
+
+def test_cost_counts_the_inner_samples_that_were_drawn():
+    for level in report("diagnose nested-quadratic --samples 5000 --finest 3")["levels"]:
+        assert 1.2 * 32 * 2 ** level["level"] < level["cost"] < 256 * 4 ** level["level"]
+    (plain,) = report("run nested-quadratic --method mc --eps 0.004")["levels"]
+    assert plain["cost"] == 32 * 2 ** plain["level"]
+
+
+def test_a_threshold_that_no_loss_reaches_is_not_a_probability_of_zero():
+    unmet = report("run portfolio-risk --threshold 50 --eps 0.01 --pilot-limit 100000", exits=3)
+    assert unmet["warnings"][0]["code"] == "no-variation"
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--position put:95:0.25", "kind:strike:maturity:quantity"),
+        ("--position put:95,5:0.25:1", "write decimals with a point"),
+        ("--position swap:95:1:1", "call or put"),
+        ("--position put:nan:1:1", "its strike"),
+        ("--position put:95:0.01:1", "before --horizon"),
+        ("--tail 0.05", "needs --measure var or es"),
+        ("--measure es --tail 99", "--tail 99"),
+    ],
+)
+def test_refusals(words, message):
+    assert message in cli(f"run portfolio-risk {words} --eps 0.1", exits=2).stderr
