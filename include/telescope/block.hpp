@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "telescope/bridge_order.hpp"
 #include "telescope/stream.hpp"
 #include "telescope/term.hpp"
 
@@ -45,6 +46,10 @@ class Block {
 
   Stream& stream(Variate variate) { return streams_[static_cast<std::size_t>(variate)]; }
   std::array<Stream, 3>& streams() { return streams_; }
+
+  /// With Sobol points, sample i belongs to replicate i mod 32, and paths are built in the bridge's order.
+  [[nodiscard]] bool is_sobol() const { return streams_[0].is_sobol(); }
+  BridgeOrder& bridge() { return bridge_; }
 
   /// For samples whose work varies: counts work beyond the declared cost, in the same units.
   void add_cost(double cost) { cost_ += cost; }
@@ -88,6 +93,7 @@ class Block {
   [[noreturn]] static void undeclared(std::size_t index, std::size_t count, const char* what);
 
   std::array<Stream, 3> streams_;
+  BridgeOrder bridge_;
   Term term_;
   StreamKey key_;
   Shape shape_;

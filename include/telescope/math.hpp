@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cmath>
+#include <concepts>
 #include <numbers>
 
 namespace telescope {
@@ -19,7 +20,10 @@ inline bool any(bool condition) { return condition; }
 inline double max(double a, double b) { return a < b || std::isnan(b) ? b : a; }
 inline double min(double a, double b) { return b < a || std::isnan(b) ? b : a; }
 inline double lookup(const double* table, double index) { return table[std::lround(index)]; }
-inline double square(double x) { return x * x; }
+template <std::floating_point Number>
+Number square(Number x) {
+  return x * x;
+}
 inline double normal_cdf(double x) { return 0.5 * std::erfc(-x / std::numbers::sqrt2); }
 
 template <class Number>

@@ -43,6 +43,8 @@ struct ModelTraits {
   bool thread_safe = true;   ///< false keeps each rank to one sampling thread
   /// It couples a level to any coarser one itself. Otherwise such a pair is two levels alone on one stream.
   bool any_pair = false;
+  bool fixed_draws = true;     ///< every sample of a term draws as many variates, as Sobol points need
+  std::size_t directions = 1;  ///< more for a MultiIndexModel
 };
 
 struct Estimate {

@@ -42,10 +42,11 @@ Real walk(Sample<Real>& sample, const Grid& grid, const Fine& fine, const Coarse
   using OneStep = Step<Real, Factors>;
   const Real drift = sample.drift() * (grid.share * grid.root_maturity);
   Real w = 0;
+  sample.start_path(grid.steps, Factors);
   const auto take_fine = [&](std::uint64_t n) {
     OneStep step{static_cast<double>(n) * grid.h, grid.h, {}};
-    step.dw[0] = fma(grid.root_h, sample.normal(), drift);
-    for (std::size_t k = 1; k < Factors; ++k) step.dw[k] = grid.root_h * sample.normal();
+    step.dw[0] = fma(grid.root_h, sample.path_normal(), drift);
+    for (std::size_t k = 1; k < Factors; ++k) step.dw[k] = grid.root_h * sample.path_normal();
     w += step.dw[0];
     fine(step);
     return step;
@@ -66,6 +67,24 @@ Real walk(Sample<Real>& sample, const Grid& grid, const Fine& fine, const Coarse
   for (; n < grid.steps; ++n) take_fine(n);
   if (grid.h > 0) sample.drive(w * grid.per_root_maturity, static_cast<double>(grid.steps) * grid.share);
   return w;
+}
+
+/// Calls `coarse(step)` after each `every` steps of the grid, with their sum. The grids of a mixed difference
+/// then share one Brownian path.
+template <std::size_t Factors = 1, class Real, class Coarse>
+Real walk_coarsely(Sample<Real>& sample, const Grid& grid, std::uint64_t every, const Coarse& coarse) {
+  Step<Real, Factors> whole{0, grid.h * static_cast<double>(every), {}};
+  whole.dw.fill(0);
+  std::uint64_t left = every;
+  const auto add = [&](const auto& step) {
+    for (std::size_t k = 0; k < Factors; ++k) whole.dw[k] += step.dw[k];
+    if (--left > 0) return;
+    coarse(whole);
+    whole.t += whole.h;
+    whole.dw.fill(0);
+    left = every;
+  };
+  return walk<Factors>(sample, grid, add, [](const auto& /*pair*/) {});
 }
 
 }  // namespace telescope

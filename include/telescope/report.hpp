@@ -27,6 +27,7 @@ struct LevelResult {
   double cost = 0, seconds = 0;
   std::vector<double> mean, variance, kurtosis, fine_mean, fine_variance, coarse_mean, coarse_variance;
   std::vector<double> inconsistency;
+  std::vector<int> index;  ///< of a multi-index term
 };
 
 struct Rates {
@@ -82,6 +83,7 @@ struct Report {
   std::vector<DroppedLevel> dropped_levels;
   std::vector<BoundaryPoint> boundary;
   Rates rates;
+  std::vector<Rates> direction_rates;
   Reduction variance_reduction;
   double cost = 0, pilot_cost = 0, training_cost = 0, single_level_cost = 0, saving = 0;
   std::vector<Warning> warnings;

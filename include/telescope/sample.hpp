@@ -20,7 +20,11 @@ class Sample {
   using Real = Number;
 
   Sample(Block& block, std::uint64_t index)
-      : block_(block), index_(index), coupled_(block.term().coupled()), driven_(block.shape().driven) {
+      : block_(block),
+        index_(index),
+        coupled_(block.term().coupled()),
+        driven_(block.shape().driven),
+        bridged_(block.is_sobol()) {
     if (driven_) {
       write(0, block.driver());
       write(0, block.driver_variance());
@@ -60,6 +64,12 @@ class Sample {
     return z;
   }
 
+  /// For helpers such as `walk`: the normals of a path's equal steps, for each factor in turn.
+  void start_path(std::uint64_t steps, std::size_t factors) {
+    if (bridged_) block_.bridge().start(started(Variate::normal), steps, factors);
+  }
+  Real path_normal() { return own_part(bridged_ ? block_.bridge().next() : started(Variate::normal).next()); }
+
   /// For helpers such as `walk`: a normal of some variance that was given the mean variance × drift().
   void drive(const Real& value, double variance) {
     if (!driven_) return;
@@ -71,10 +81,15 @@ class Sample {
  private:
   static constexpr bool scalar = std::is_same_v<Real, double>;
 
-  Real draw(Variate variate) {
+  Real draw(Variate variate) { return own_part(started(variate).next()); }
+  [[nodiscard]] Real own_part(const double* pack) const {
+    return load_pack<Real>(pack + (scalar ? index_ % pack_size : 0));
+  }
+
+  Stream& started(Variate variate) {
     Stream& stream = block_.stream(variate);
     if (!std::exchange(started_[static_cast<std::size_t>(variate)], true)) stream.start(index_ / pack_size);
-    return load_pack<Real>(stream.next() + (scalar ? index_ % pack_size : 0));
+    return stream;
   }
 
   [[nodiscard]] double* place(std::span<double> row) const {
@@ -92,7 +107,7 @@ class Sample {
 
   Block& block_;
   std::uint64_t index_;
-  bool coupled_, driven_;
+  bool coupled_, driven_, bridged_;
   std::array<bool, 3> started_{};
 };
 

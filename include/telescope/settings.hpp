@@ -10,13 +10,15 @@ namespace telescope {
 
 enum class Command { run, plan, diagnose };
 enum class PlanKind { adaptive, frozen };
-enum class Method { mlmc, mc };
+enum class Method { mlmc, mc, mimc };
+enum class Points { philox, sobol };
 enum class CostKind { declared, measured };
 
 /// The words for each enumeration's values, in order.
 inline std::vector<std::string> words_for(Command /*any*/) { return {"run", "plan", "diagnose"}; }
 inline std::vector<std::string> words_for(PlanKind /*any*/) { return {"adaptive", "frozen"}; }
-inline std::vector<std::string> words_for(Method /*any*/) { return {"mlmc", "mc"}; }
+inline std::vector<std::string> words_for(Method /*any*/) { return {"mlmc", "mc", "mimc"}; }
+inline std::vector<std::string> words_for(Points /*any*/) { return {"philox", "sobol"}; }
 inline std::vector<std::string> words_for(CostKind /*any*/) { return {"declared", "measured"}; }
 
 template <class Enum>
@@ -48,6 +50,7 @@ struct Settings {
   std::uint64_t seed = 1;
   PlanKind plan = PlanKind::adaptive;
   Method method = Method::mlmc;
+  Points sampler = Points::philox;
   std::vector<std::string> variance_reduction{};  ///< empty: "auto", but "none" for `diagnose`
   std::optional<int> coarsest{};
   std::optional<int> finest{};

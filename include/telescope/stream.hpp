@@ -4,6 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <utility>
+#include <vector>
+
+#include "telescope/term.hpp"
 
 namespace telescope {
 
@@ -21,7 +24,7 @@ enum class Variate : std::uint32_t {
 
 using StreamKey = std::array<std::uint32_t, 2>;
 
-StreamKey stream_key(std::uint64_t seed, Purpose purpose, int level);
+StreamKey stream_key(std::uint64_t seed, Purpose purpose, int level, MultiIndex index = {});
 
 /// One kind of variate for any pack of samples. A value is a pure function of (key, variate, substream,
 /// sample, draw); the buffer only lets many of them be made at once.
@@ -57,6 +60,11 @@ class Stream {
     if (std::exchange(mirrored_, mirrored) != mirrored) held_ = {};
   }
 
+  /// Makes the first draws coordinates of Sobol points: pack p is point p, under 32 independent scramblings.
+  void use_sobol() { sobol_ = true; }
+  [[nodiscard]] bool is_sobol() const { return sobol_; }
+  [[nodiscard]] bool is_mirrored() const { return mirrored_; }
+
   /// A range of draws for each of a range of packs.
   struct Window {
     std::uint64_t first_pack = 0, packs = 0, first_draw = 0, draws = 0;
@@ -70,7 +78,8 @@ class Stream {
   StreamKey key_;
   Variate variate_;
   std::uint32_t substream_;
-  bool mirrored_ = false;
+  bool mirrored_ = false, sobol_ = false;
+  std::vector<std::uint32_t> scramblings_;
   Window held_;
   std::uint64_t pack_ = 0, start_draw_ = 0, draw_ = 0, end_draw_ = 0, usual_draws_ = 0;
   std::size_t cursor_ = 0;

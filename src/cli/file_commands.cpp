@@ -21,8 +21,21 @@ bool helped(const Invocation& invocation, const char* command, const std::vector
   return invocation.wants_help();
 }
 
-/// The term that a run has on a level, or would have.
-Term term_on(int level, const ModelTraits& traits, const Bookmark& at) {
+/// The term that a run has on a level or an index, or would have.
+Term named_term(const Parameters& given, const ModelTraits& traits, const Bookmark& at) {
+  const auto checked = [&](const char* option, double level) {
+    require_in_range(option, level,
+                     {static_cast<double>(traits.first_level), static_cast<double>(traits.last_level)});
+    return static_cast<int>(level);
+  };
+  if (!at.levels.indices.empty()) {
+    const auto& numbers = given.get<std::vector<double>>("index");
+    MultiIndex index{};
+    for (std::size_t d = 0; d < std::min(numbers.size(), traits.directions); ++d)
+      index[d] = checked("index", numbers[d]);
+    return Term::mixed(index);
+  }
+  const int level = checked("level", static_cast<double>(given.get<std::uint64_t>("level")));
   for (const Term step : at.levels.terms()) {
     if (const Term term = on_chain(step, at.chain); term.level == level) return term;
   }
@@ -42,6 +55,7 @@ ExitCode show_command(Invocation& invocation) {
 ExitCode replay_command(Invocation& invocation) {
   const std::vector<Option> options{
       without_default<std::uint64_t>("level", "the sample's level"),
+      without_default<std::vector<double>>("index", "or its index, in a multi-index run", non_negative),
       without_default<std::uint64_t>("sample", "its index on that level, from 0",
                                      {.high = static_cast<double>(sample_limit)}),
       {"pilot", false, "take it from the pilot's streams"},
@@ -57,12 +71,10 @@ ExitCode replay_command(Invocation& invocation) {
   const TunedModel model(*untuned, stored_tuning(record));
   const ModelTraits traits = model.traits();
 
-  require_in_range("level", static_cast<double>(given.get<std::uint64_t>("level")),
-                   {static_cast<double>(traits.first_level), static_cast<double>(traits.last_level)});
-  const auto level = static_cast<int>(given.get<std::uint64_t>("level"));
   const auto index = given.get<std::uint64_t>("sample");
   const Series series{given.flag("pilot") ? Purpose::pilot : Purpose::production,
-                      term_on(level, traits, checkpoint.bookmark)};
+                      named_term(given, traits, checkpoint.bookmark)};
+  const int level = series.term.level;
   const bool alone = !series.term.coupled();
 
   Document outputs = Document::array();

@@ -1,6 +1,7 @@
 #include "cli/table.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -19,6 +20,13 @@ std::string to_precision(double value, double error) {
   return fmt::format("{:#.{}g}", value, static_cast<int>(std::clamp(digits, 3.0, 17.0)));
 }
 
+std::string name_of(const LevelResult& row) {
+  return row.index.empty() ? std::to_string(row.level) : fmt::format("{}", fmt::join(row.index, ","));
+}
+const char* term_heading(const Report& report) {
+  return report.options.method == Method::mimc ? "index" : "level";
+}
+
 std::string outputs_table(const Report& report) {
   const std::string interval = fmt::format("{:g}% interval", 100 * report.options.confidence);
   Rows rows{{"output", "estimate", "std error", "bias", "basis", "rmse", "target", interval}};
@@ -34,24 +42,25 @@ std::string outputs_table(const Report& report) {
           ? "The estimate and its interval are the pilot's; the errors are forecasts for the planned run."
       : report.interval_kind == "sequential"
           ? "The sample counts came from these same samples, so it is asymptotic."
-          : "The sample counts were fixed in advance, so it is the usual normal interval.";
+          : "The sample counts were fixed in advance, so it is the usual interval.";
   return fmt::format("{}The interval covers the sampling error, not the bias.\n{}\n", format_columns(rows),
                      kind);
 }
 
 std::string levels_table(const Report& report) {
-  Rows rows{{"level", "samples", "cost each", "seconds", "mean", "variance", "kurtosis"}};
+  Rows rows{{term_heading(report), "samples", "cost each", "seconds", "mean", "variance", "kurtosis"}};
   for (const LevelResult& l : report.levels) {
-    rows.push_back({std::to_string(l.level), std::to_string(l.samples), brief(l.cost, 6), brief(l.seconds),
+    rows.push_back({name_of(l), std::to_string(l.samples), brief(l.cost, 6), brief(l.seconds),
                     brief(l.mean.at(0), 5), brief(l.variance.at(0), 4), brief(l.kurtosis.at(0))});
   }
   return format_columns(rows);
 }
 
 std::string convergence_table(const Report& report, std::size_t k) {
-  Rows rows{{"level", "mean P", "var P", "mean dP", "var dP", "kurtosis", "check", "cost", "seconds each"}};
+  Rows rows{{term_heading(report), "mean P", "var P", "mean dP", "var dP", "kurtosis", "check", "cost",
+             "seconds each"}};
   for (const LevelResult& l : report.levels) {
-    rows.push_back({std::to_string(l.level), brief(l.fine_mean.at(k), 6), brief(l.fine_variance.at(k), 4),
+    rows.push_back({name_of(l), brief(l.fine_mean.at(k), 6), brief(l.fine_variance.at(k), 4),
                     brief(l.mean.at(k), 4), brief(l.variance.at(k), 4), brief(l.kurtosis.at(k)),
                     brief(l.inconsistency.at(k), 2), brief(l.cost, 6),
                     brief(l.seconds / static_cast<double>(l.samples))});
@@ -60,13 +69,19 @@ std::string convergence_table(const Report& report, std::size_t k) {
                      format_columns(rows));
 }
 
-std::string rates_line(const Rates& rates) {
+std::string rates_lines(const Report& report) {
   const auto rate = [](double value, double error) {
     return std::isnan(value) ? "unknown" : fmt::format("{:.2f} ± {:.2f}", value, error);
   };
-  return fmt::format("Rates: alpha {}, beta {}, gamma {}; the cost they predict: {}.\n",
-                     rate(rates.alpha, rates.alpha_error), rate(rates.beta, rates.beta_error),
-                     rate(rates.gamma, rates.gamma_error), rates.complexity);
+  const auto all = [&](const Rates& rates) {
+    return fmt::format("alpha {}, beta {}, gamma {}", rate(rates.alpha, rates.alpha_error),
+                       rate(rates.beta, rates.beta_error), rate(rates.gamma, rates.gamma_error));
+  };
+  std::string text;
+  for (std::size_t d = 0; d < report.direction_rates.size(); ++d)
+    text += fmt::format("Rates in direction {}: {}.\n", d + 1, all(report.direction_rates[d]));
+  if (!text.empty()) return text;
+  return fmt::format("Rates: {}; the cost they predict: {}.\n", all(report.rates), report.rates.complexity);
 }
 
 std::string reduction_line(const Reduction& reduction) {
@@ -86,8 +101,10 @@ std::string cost_lines(const Report& report) {
     text += fmt::format(", about {} of one core", format_duration(report.core_seconds));
   if (report.options.method == Method::mc) return text + ".\n";
   text +=
-      fmt::format("; plain Monte Carlo on level {} would cost {}, {} times as much.\n",
-                  report.levels.back().level, brief(report.single_level_cost, 4), brief(report.saving, 5));
+      fmt::format("; plain Monte Carlo on {} would cost {}, {} times as much.\n",
+                  report.options.method == Method::mimc ? "the finest grid"
+                                                        : fmt::format("level {}", report.levels.back().level),
+                  brief(report.single_level_cost, 4), brief(report.saving, 5));
   if (report.command == "plan") return text;
   return text + fmt::format("The finer levels moved {} by {:+.4g} from the mean of level {}.\n",
                             report.outputs.at(0).name, report.outputs.at(0).correction,
@@ -127,12 +144,12 @@ std::string format_report(const Report& report) {
     text +=
         "dP is fine less coarse. The check is the coarse mean less the fine mean one level down, in standard "
         "errors.\n";
-    text += rates_line(report.rates);
+    text += rates_lines(report);
     if (report.warnings.empty())
       text += "The levels telescope, the variance decays and the kurtosis is in hand.\n";
   } else {
     text += outputs_table(report) + '\n' + levels_table(report) + '\n';
-    if (report.levels.size() > 2) text += rates_line(report.rates);
+    if (report.levels.size() > 2) text += rates_lines(report);
     text += cost_lines(report);
   }
   text += reduction_line(report.variance_reduction);

@@ -19,7 +19,7 @@ constexpr double certain_inconsistency = 6;
 /// One output on the levels of a sum.
 class Subject {
  public:
-  Subject(const Goal& goal, const Evidence& evidence, Levels levels, std::size_t output)
+  Subject(const Goal& goal, const Evidence& evidence, const Levels& levels, std::size_t output)
       : goal_(goal), evidence_(evidence), levels_(levels), output_(output) {}
 
   void inconsistent_levels(bool certain, std::vector<Warning>& found) const {
@@ -87,7 +87,7 @@ class Subject {
     const int top = evidence_.top();
     if (top == goal_.first || identical(top)) return;
     const OutputMoments& last = evidence_.fullest(Term::correction(top), output_);
-    const Slope beta = fit_beta(evidence_, output_, 3);
+    const Slope beta = fit_beta(evidence_, output_, evidence_.ladder(), 3);
     const bool flat = top >= goal_.first + 3 && beta.value + 3 * beta.error < 0.25 && beta.value > -0.25;
     const bool unrelated = settled(last.value) && last.value.variance() > 1.5 * last.fine.variance() &&
                            last.value.variance() > 1.5 * last.coarse.variance();
@@ -197,11 +197,11 @@ class Subject {
 
 }  // namespace
 
-bool never_varied(const Goal& goal, const Evidence& evidence, Levels levels, std::size_t output) {
+bool never_varied(const Goal& goal, const Evidence& evidence, const Levels& levels, std::size_t output) {
   return Subject(goal, evidence, levels, output).never_varied();
 }
 
-bool hopeless(const Goal& goal, const Evidence& evidence, Levels levels) {
+bool hopeless(const Goal& goal, const Evidence& evidence, const Levels& levels) {
   std::vector<Warning> found;
   bool any_varies = false;
   for (const Target& target : goal.targets) {
@@ -213,7 +213,7 @@ bool hopeless(const Goal& goal, const Evidence& evidence, Levels levels) {
   return !found.empty() || !any_varies;
 }
 
-std::vector<Warning> fatal_findings(const Goal& goal, const Evidence& evidence, Levels levels) {
+std::vector<Warning> fatal_findings(const Goal& goal, const Evidence& evidence, const Levels& levels) {
   std::vector<Warning> found;
   for (const Target& target : goal.targets) {
     const Subject subject(goal, evidence, levels, target.output);
@@ -228,7 +228,7 @@ std::vector<Warning> fatal_findings(const Goal& goal, const Evidence& evidence, 
   return found;
 }
 
-std::vector<Warning> cautions(const Goal& goal, const Evidence& evidence, Levels levels) {
+std::vector<Warning> cautions(const Goal& goal, const Evidence& evidence, const Levels& levels) {
   std::vector<Warning> found;
   for (std::size_t output = 0; output < goal.traits.outputs.size(); ++output) {
     const Subject subject(goal, evidence, levels, output);
@@ -244,7 +244,7 @@ std::vector<Warning> cautions(const Goal& goal, const Evidence& evidence, Levels
   return found;
 }
 
-std::vector<Warning> cost_findings(const Goal& goal, const Evidence& evidence, Levels levels) {
+std::vector<Warning> cost_findings(const Goal& goal, const Evidence& evidence, const Levels& levels) {
   // Shorter timings are mostly overhead.
   std::vector<Term> timed = levels.terms();
   std::erase_if(timed, [&](Term term) {

@@ -10,18 +10,18 @@
 namespace telescope {
 
 /// True where no term showed any variance, unless the model declares them all constant.
-bool never_varied(const Goal& goal, const Evidence& evidence, Levels levels, std::size_t output);
+bool never_varied(const Goal& goal, const Evidence& evidence, const Levels& levels, std::size_t output);
 
 /// Whether more samples would be pointless: the levels do not telescope, or no target can be reached.
-bool hopeless(const Goal& goal, const Evidence& evidence, Levels levels);
+bool hopeless(const Goal& goal, const Evidence& evidence, const Levels& levels);
 
 /// Findings that leave a target unmet, whatever its error seems to be.
-std::vector<Warning> fatal_findings(const Goal& goal, const Evidence& evidence, Levels levels);
+std::vector<Warning> fatal_findings(const Goal& goal, const Evidence& evidence, const Levels& levels);
 
 /// Findings that leave the result standing.
-std::vector<Warning> cautions(const Goal& goal, const Evidence& evidence, Levels levels);
+std::vector<Warning> cautions(const Goal& goal, const Evidence& evidence, const Levels& levels);
 
 /// Where seconds and declared costs disagree enough to spoil a plan. It depends on timing.
-std::vector<Warning> cost_findings(const Goal& goal, const Evidence& evidence, Levels levels);
+std::vector<Warning> cost_findings(const Goal& goal, const Evidence& evidence, const Levels& levels);
 
 }  // namespace telescope

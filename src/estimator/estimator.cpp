@@ -108,9 +108,7 @@ void Estimator::start() {
     at_.lesson = std::make_shared<Lesson>(std::move(knowledge));
     use_model(at_.lesson->applied_to(model_));
   }
-  const int above_first = command_ == Command::diagnose ? 5 : 2;
-  at_.levels = {goal_.first,
-                goal_.finest_is_fixed ? goal_.last : std::min(goal_.first + above_first, goal_.last)};
+  at_.levels = goal_.first_levels(command_);
   at_.pilot_level_cost = goal_.pilot_cost;
   if (goal_.settings.method == Method::mc && goal_.may_drop_levels()) {
     at_.chain = {goal_.last};
@@ -127,7 +125,7 @@ void Estimator::start() {
 void Estimator::use_model(const Model& model) { goal_ = Goal(model, Settings(goal_.settings), command_); }
 
 void Estimator::apply_reduction() {
-  goal_.model = &tuned_.emplace(model_, to_tuning(reduction_, at_.lesson));
+  goal_.model = &tuned_.emplace(model_, to_tuning(reduction_, at_.lesson, goal_.settings.sampler));
   evidence_.begin(tuned_->tuning(), training_cost_, reduction_.cost);
 }
 
@@ -157,7 +155,7 @@ void Estimator::resume_round() {
   if (pairs_were_tried(goal_, evidence_)) choose_chain(0);
   if (!retargeted_) return;
   at_.phase = needs_pilot() ? Phase::pilot : Phase::adaptive;
-  if (needs_pilot()) at_.levels = {goal_.first, evidence_.top()};
+  if (needs_pilot() && !goal_.is_multi_index()) at_.levels = {goal_.first, evidence_.top()};
 }
 
 /// One round on the current levels. Returns false, with nothing done, where no term would grow.
@@ -166,8 +164,9 @@ bool Estimator::take(Purpose purpose, const Count& count) {
   bool grows = false;
   for (const Term term : at_.levels.terms()) {
     const std::uint64_t taken = evidence_.samples({purpose, term});
-    requests.push_back(
-        {{purpose, goal_.actual(term)}, std::max(taken, count(term)), expected_.samples_of(term)});
+    requests.push_back({{purpose, goal_.actual(term)},
+                        std::max(taken, goal_.whole(count(term))),
+                        expected_.samples_of(term)});
     grows = grows || requests.back().samples > taken;
   }
   if (!grows) return false;
@@ -224,12 +223,12 @@ std::optional<Plan> Estimator::pilot() {
     const auto terms = static_cast<double>(at_.levels.terms().size());
     const double allowance = std::min(pilot_share * plan.cost / terms, goal_.pilot_cost_limit / 4);
     const bool may_grow = 1.5 * at_.pilot_level_cost < allowance;
-    if (plan.levels.finest > at_.levels.finest && (planner.bias_is_resolved() || !may_grow)) {
+    if (plan.next && (planner.bias_is_resolved() || !may_grow)) {
       // Dearer levels are left to extrapolation, so that sizing a huge job stays quick.
-      const Term next = Term::correction(at_.levels.finest + 1);
+      const Term next = *plan.next;
       const double cost = static_cast<double>(goal_.first_samples(next)) * evidence_.counted_cost(next);
-      if (cost <= std::min(goal_.pilot_cost_limit, goal_.budget / 16)) {
-        ++at_.levels.finest;
+      if (cost <= std::min(goal_.pilot_cost_limit, goal_.budget / 16) || next.is_mixed()) {
+        at_.levels.add(next);
         continue;
       }
     }
@@ -264,11 +263,11 @@ void Estimator::adapt() {
       levels.base < highest_base ? levels.base = std::min(plan.levels.base, highest_base) : ++levels.finest;
       continue;
     }
-    if (plan.levels.finest > levels.finest) {
+    if (const std::optional<Term> next = plan.next) {
       // A level cannot be taken back, so noise must not add one: first take samples that are needed anyway.
       plan = planner.without_bias();
       if (planner.bias_is_resolved() || plan.cost_left <= plan.cost / 2) {
-        ++levels.finest;
+        levels.add(*next);
         continue;
       }
     }
@@ -285,6 +284,9 @@ bool Estimator::take_stage(const Plan& plan) {
                                          : 1;
   return take(Purpose::production, [&](Term term) {
     const std::uint64_t taken = evidence_.samples({Purpose::production, term});
+    // How fast Sobol points converge shows only as they double.
+    if (goal_.is_sobol())
+      return std::min(plan.samples_of(term), taken * (plan.samples_of(term) >= 16 * taken ? 4 : 2));
     const auto left = static_cast<double>(std::max(plan.samples_of(term), taken) - taken);
     return taken + static_cast<std::uint64_t>(std::ceil(share * left));
   });

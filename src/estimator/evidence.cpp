@@ -22,7 +22,8 @@ void Evidence::extend(std::vector<Request> requests) {
   for (std::size_t i = 0; i < requests.size(); ++i) {
     const Series series = requests[i].series;
     tallies_[series] = std::move(tallies[i]);
-    if (series.term.coupled()) top_ = std::max(top_, series.term.level);
+    tallies_[series].statistics.weigh_replicates();
+    if (series.term.coupled() && !series.term.is_mixed()) top_ = std::max(top_, series.term.level);
   }
   cost_spent_ = seconds_spent_ = 0;
   for (const auto& [series, tally] : tallies_) {
@@ -59,10 +60,11 @@ const Moments& Evidence::fine(int level, std::size_t output) const {
 }
 
 double Evidence::variance(Term term, std::size_t output) const {
-  return goal_.known_variance(term, output).value_or(latest(term, output).value.variance());
+  const Moments& seen = latest(term, output).value;
+  return goal_.known_variance(term, output).value_or(seen.dependence * seen.variance());
 }
 
-Estimate Evidence::estimate(Levels levels, std::size_t output) const {
+Estimate Evidence::estimate(const Levels& levels, std::size_t output) const {
   double sum = 0;
   double variance_of_sum = 0;
   for (const Term term : levels.terms()) {
@@ -71,6 +73,14 @@ Estimate Evidence::estimate(Levels levels, std::size_t output) const {
     variance_of_sum += variance(term, output) / static_cast<double>(moments.count);
   }
   return {sum, std::sqrt(variance_of_sum)};
+}
+
+Line Evidence::axis(std::size_t direction) const {
+  MultiIndex unit{};
+  unit[direction] = 1;
+  Line line{Term::mixed(unit)};
+  while (fullest(line.first.on_level(line.top + 1), 0).value.count > 0) ++line.top;
+  return line;
 }
 
 Term Evidence::timed_like(Term term) const {

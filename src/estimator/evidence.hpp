@@ -16,6 +16,12 @@ inline bool settled(const Moments& moments) {
   return static_cast<double>(moments.count) >= 5 * moments.kurtosis();
 }
 
+/// The corrections of a ladder, or those along one direction of a multi-index model.
+struct Line {
+  Term first = Term::correction(1);
+  int top = 0;
+};
+
 /// Every sample taken so far. A lookup of what was never sampled gives empty moments.
 class Evidence {
  public:
@@ -33,12 +39,16 @@ class Evidence {
   [[nodiscard]] const OutputMoments& fullest(Term term, std::size_t output) const;
   /// The best-sampled moments of P_level, from either of its terms.
   [[nodiscard]] const Moments& fine(int level, std::size_t output) const;
-  /// The declared variance, or the latest sample variance.
+  /// The declared variance, or the latest sample variance; with Sobol points, that of independent samples as
+  /// good.
   [[nodiscard]] double variance(Term term, std::size_t output) const;
-  [[nodiscard]] Estimate estimate(Levels levels, std::size_t output) const;
+  [[nodiscard]] Estimate estimate(const Levels& levels, std::size_t output) const;
 
   /// The highest level whose correction was sampled; the goal's first level if there is none.
   [[nodiscard]] int top() const { return std::max(top_, goal_.first); }
+
+  [[nodiscard]] Line ladder() const { return {.top = top()}; }
+  [[nodiscard]] Line axis(std::size_t direction) const;
 
   /// For one sample, in the model's units. Terms not yet sampled follow the declared costs.
   [[nodiscard]] double counted_cost(Term term) const;

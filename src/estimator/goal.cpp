@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "estimator/sampler.hpp"
@@ -84,6 +85,22 @@ void check_settings(const Settings& settings, const ModelTraits& traits) {
   in_order("finest", settings.finest, "max-level", settings.max_level);
 }
 
+void check_method(const Settings& settings, const ModelTraits& traits, Command command) {
+  if (settings.sampler == Points::sobol && !traits.fixed_draws) {
+    throw InputError(
+        "--sampler sobol: this model's samples draw varying numbers of variates, and a Sobol point has a "
+        "fixed dimension");
+  }
+  if (settings.method == Method::mc && command == Command::diagnose)
+    throw InputError("--method mc: it has no levels to diagnose");
+  if (settings.method != Method::mimc) return;
+  if (traits.directions < 2) throw InputError("--method mimc: this model has only one direction to refine");
+  if (settings.coarsest > 0) throw InputError("--coarsest: a multi-index run starts from index 0");
+  if (std::min(settings.finest.value_or(traits.last_level), settings.max_level.value_or(traits.last_level)) <
+      1)
+    throw InputError("--method mimc: it needs at least levels 0 and 1");
+}
+
 std::vector<Target> find_targets(const Settings& settings, const std::vector<Output>& outputs) {
   std::vector<Target> targets;
   if (settings.eps || settings.rel_eps || settings.named_eps.empty()) {
@@ -143,9 +160,28 @@ std::uint64_t samples_for(double cost, double cost_each, double at_least) {
 }  // namespace
 
 std::vector<Term> Levels::terms() const {
+  if (!indices.empty()) {
+    std::vector<Term> mixed(indices.size());
+    std::ranges::transform(indices, mixed.begin(), Term::mixed);
+    return mixed;
+  }
   std::vector<Term> terms{Term::alone(base)};
   for (int level = base + 1; level <= finest; ++level) terms.push_back(Term::correction(level));
   return terms;
+}
+
+void Levels::add(Term term) {
+  finest = std::max(finest, term.level);
+  if (term.is_mixed()) indices.insert(std::ranges::upper_bound(indices, term.index), term.index);
+}
+
+std::vector<MultiIndex> indices_up_to(MultiIndex edge) {
+  std::vector<MultiIndex> all{MultiIndex{}};
+  for (std::size_t d = edge.size(); d-- > 0;) {
+    for (std::size_t n = 0, count = all.size() * edge[d]; n < count; ++n)
+      ++all.emplace_back(MultiIndex(all[n]))[d];
+  }
+  return all;
 }
 
 Term on_chain(Term term, const std::vector<int>& chain) {
@@ -163,10 +199,12 @@ Goal::Goal(const Model& model, const Settings& settings, Command command)
     : model(&model), traits(model.traits()), settings(settings) {
   check_model(model, traits);
   check_settings(settings, traits);
+  check_method(settings, traits, command);
   targets = find_targets(settings, traits.outputs);
   if (settings.variance_reduction.empty())
     this->settings.variance_reduction = {command == Command::diagnose ? "none" : "auto"};
   reduction = find_reduction(this->settings.variance_reduction, traits);
+  if (is_sobol() && reduction.automatic) reduction.antithetic = reduction.control = Use::never;
   has_error_target = settings.eps || settings.rel_eps || !settings.named_eps.empty();
   budget = settings.budget.value_or(infinity);
   if (command != Command::diagnose && !has_error_target && !settings.budget) {
@@ -176,9 +214,10 @@ Goal::Goal(const Model& model, const Settings& settings, Command command)
   filled.safety = safety = settings.safety.value_or(settings.plan == PlanKind::frozen ? 1.5 : 1);
   filled.pilot = settings.pilot.value_or(traits.pace.pilot);
   filled.pilot_limit = settings.pilot_limit.value_or(traits.pace.pilot_limit);
-  if (command == Command::diagnose) filled.samples = settings.samples.value_or(100 * traits.pace.leaf);
+  if (command == Command::diagnose) filled.samples = whole(settings.samples.value_or(100 * traits.pace.leaf));
 
   last = settings.finest.value_or(std::min(settings.max_level.value_or(highest_level), traits.last_level));
+  if (is_multi_index()) traits.top_is_exact = false;
   finest_is_fixed = settings.finest || (traits.top_is_exact && last == traits.last_level);
   const int below_last = command == Command::diagnose ? 0 : corrections_needed();
   first = std::max(traits.first_level, std::min(settings.coarsest.value_or(0), last - below_last));
@@ -197,16 +236,41 @@ bool Goal::may_drop_levels() const {
   return traits.top_is_exact && last == traits.last_level && !settings.coarsest && !settings.keep_levels;
 }
 
+std::optional<double> Goal::known_variance(Term term, std::size_t output) const {
+  const std::optional<double> known = model->known_variance(actual(term), output);
+  return is_sobol() && known != 0.0 ? std::nullopt : known;
+}
+
+std::uint64_t Goal::whole(std::uint64_t samples) const {
+  return is_sobol() ? std::max<std::uint64_t>(std::bit_floor(samples), pack_size) : samples;
+}
+
+// A multi-index run starts with every mix of first differences, and a second in each direction to show its
+// rate. With a fixed last level it takes the indices that add up to no more than that.
+Levels Goal::first_levels(Command command) const {
+  const int above_first = command != Command::diagnose ? 2 : is_multi_index() ? 4 : 5;
+  Levels levels{first, finest_is_fixed ? last : std::min(first + above_first, last)};
+  if (!is_multi_index()) return levels;
+  MultiIndex edge{};
+  std::fill_n(edge.begin(), traits.directions, levels.finest);
+  levels.indices = indices_up_to(edge);
+  std::erase_if(levels.indices, [&](const MultiIndex& index) {
+    return std::ranges::max(index) > 1 && std::reduce(index.begin(), index.end()) > levels.finest;
+  });
+  return levels;
+}
+
 std::uint64_t Goal::first_samples(Term term) const {
-  if (variance_is_known(term)) return 2;
-  return samples_for(pilot_cost, cost(term), static_cast<double>(settings.min_samples));
+  return whole(variance_is_known(term)
+                   ? 2
+                   : samples_for(pilot_cost, cost(term), static_cast<double>(settings.min_samples)));
 }
 
 std::uint64_t Goal::most_pilot_samples(Term term) const {
   const double on_dear_levels =
       std::min(16 * static_cast<double>(settings.min_samples), pilot_cost_limit / cost(Term::alone(first)));
-  return std::min(samples_for(pilot_cost_limit, cost(term), on_dear_levels),
-                  samples_for(budget / 8, cost(term), 0));
+  return whole(std::min(samples_for(pilot_cost_limit, cost(term), on_dear_levels),
+                        samples_for(budget / 8, cost(term), 0)));
 }
 
 bool Goal::variance_is_known(Term term) const {
@@ -215,6 +279,7 @@ bool Goal::variance_is_known(Term term) const {
 }
 
 std::optional<double> Goal::stated_bias(int level, std::size_t output) const {
+  if (is_multi_index()) return std::nullopt;
   if (traits.top_is_exact && level == traits.last_level) return 0.0;
   return model->bias_bound(actual(level), output);
 }

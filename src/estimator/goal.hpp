@@ -21,12 +21,18 @@ struct Target {
   double eps = infinity, rel_eps = infinity;
 };
 
-/// The levels of a telescoping sum: `base` stands alone, and each one above it is a correction.
+/// The levels of a telescoping sum: `base` stands alone, and each one above it is a correction. For a
+/// multi-index sum they are its `indices` instead.
 struct Levels {
   int base = 0, finest = 0;
+  std::vector<MultiIndex> indices{};
 
   [[nodiscard]] std::vector<Term> terms() const;
+  void add(Term term);
 };
+
+/// Each index that is nowhere above `edge`, after all those below it.
+std::vector<MultiIndex> indices_up_to(MultiIndex edge);
 
 /// The estimator numbers the levels of a chain downwards from the target, with no gaps. This gives such a
 /// term the model's own numbers. Without a chain they are the same; a term below the chain gets no model's
@@ -50,11 +56,15 @@ struct Goal {
   [[nodiscard]] Term actual(Term term) const { return on_chain(term, chain); }
   [[nodiscard]] int actual(int level) const { return actual(Term::alone(level)).level; }
   [[nodiscard]] double cost(Term term) const { return model->cost(actual(term)); }
-  [[nodiscard]] std::optional<double> known_variance(Term term, std::size_t output) const {
-    return model->known_variance(actual(term), output);
-  }
+  [[nodiscard]] std::optional<double> known_variance(Term term, std::size_t output) const;
   /// The target is the model's last level, and the way there is free.
   [[nodiscard]] bool may_drop_levels() const;
+
+  [[nodiscard]] bool is_sobol() const { return settings.sampler == Points::sobol; }
+  [[nodiscard]] bool is_multi_index() const { return settings.method == Method::mimc; }
+  /// With Sobol points, the most samples up to `samples` that make a net in each replicate.
+  [[nodiscard]] std::uint64_t whole(std::uint64_t samples) const;
+  [[nodiscard]] Levels first_levels(Command command) const;
 
   /// Samples that a term starts with.
   [[nodiscard]] std::uint64_t first_samples(Term term) const;

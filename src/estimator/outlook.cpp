@@ -7,15 +7,6 @@
 #include "estimator/trust.hpp"
 
 namespace telescope {
-namespace {
-
-constexpr double slowest_rate = 0.5;
-
-double clamp_rate(double fitted, double usual, double fastest) {
-  return std::min(std::isnan(fitted) ? usual : std::max({fitted, usual - 0.5, slowest_rate}), fastest);
-}
-
-}  // namespace
 
 Outlook::Outlook(const Goal& goal, const Evidence& evidence, std::size_t output, Estimate so_far)
     : goal_(&goal),
@@ -23,15 +14,16 @@ Outlook::Outlook(const Goal& goal, const Evidence& evidence, std::size_t output,
       output_(output),
       frozen_(goal.settings.plan == PlanKind::frozen),
       training_bias_(goal.model->training_error(output, so_far).bias),
-      beta_(clamp_rate(fit_beta(evidence, output).value, slowest_rate, 2)),
+      beta_(clamp_beta(fit_beta(evidence, output, evidence.ladder()).value)),
       likely_(decay(0)),
-      cautious_(frozen_ ? decay(1) : likely_) {}
+      cautious_(frozen_ ? decay(1) : likely_) {
+  if (goal.is_multi_index()) frontier_.emplace(goal, evidence, output);
+}
 
 Outlook::Decay Outlook::decay(double errors_below_fit) const {
-  const Slope fit = fit_alpha(*evidence_, output_);
-  const double alpha =
-      clamp_rate(std::min(fit.value, goal_->traits.weak_order) - errors_below_fit * fit.error,
-                 goal_->traits.usual_order, goal_->traits.weak_order);
+  const Slope fit = fit_alpha(*evidence_, output_, evidence_->ladder());
+  const double alpha = clamp_alpha(
+      std::min(fit.value, goal_->traits.weak_order) - errors_below_fit * fit.error, goal_->traits);
   return {alpha, top_correction_size(alpha)};
 }
 
@@ -60,7 +52,8 @@ double Outlook::top_correction_size(double alpha) const {
     const double variance =
         std::max(correction(level).variance(),
                  implied_variance(*evidence_, Term::correction(level), output_).value_or(0));
-    const double noise = 1.5 * std::sqrt(variance / static_cast<double>(correction(level).count));
+    const double noise = 1.5 * std::sqrt(correction(level).dependence * variance /
+                                         static_cast<double>(correction(level).count));
     size = std::clamp(std::max(one_below, two_below), seen - noise, seen + noise);
   }
   return std::max({size, one_below, two_below});
@@ -68,10 +61,11 @@ double Outlook::top_correction_size(double alpha) const {
 
 double Outlook::level_bias(int level) const {
   if (const auto stated = goal_->stated_bias(level, output_)) return *stated;
-  return likely_.sum_after(level - evidence_->top());
+  return frontier_ ? frontier_->bias() : likely_.sum_after(level - evidence_->top());
 }
 
 double Outlook::planning_bias(int level) const {
+  if (frontier_) return (next_index(1) ? goal_->safety : 1) * frontier_->bias() + training_bias_;
   const bool can_be_lowered = level < goal_->last && !goal_->stated_bias(level, output_);
   return can_be_lowered ? goal_->safety * cautious_.sum_after(level - evidence_->top()) + training_bias_
                         : bias(level);
@@ -106,7 +100,8 @@ double Outlook::fine_variance(int level) const {
 
 double Outlook::variance(Term term) const {
   if (const auto known = goal_->known_variance(term, output_)) return *known;
-  if (evidence_->latest(term, output_).value.count > 0) return credible_variance(*evidence_, term, output_);
+  const Moments& seen = evidence_->latest(term, output_).value;
+  if (seen.count > 0) return seen.dependence * credible_variance(*evidence_, term, output_);
   const int top = evidence_->top();
   if (!term.coupled() || top == goal_->first) return fine_variance(term.level);
   return variance(Term::correction(top)) * std::exp2(-beta_ * (term.level - top));
@@ -119,21 +114,23 @@ double Outlook::planning_variance(Term term) const {
     // A frozen plan gets no second chance, so its margin is at least four errors of the pilot's variance.
     const Moments& source =
         moments.count > 0 || term.coupled() ? moments : evidence_->fine(term.level, output_);
-    return variance(term) *
-           std::max(goal_->safety, frozen_ && settled(source) ? 1 + 4 * variance_error(source) : 1);
+    const double doubt = goal_->is_sobol() ? std::sqrt(2.0 / (pack_size - 1)) : variance_error(source);
+    return variance(term) * std::max(goal_->safety, frozen_ && settled(source) ? 1 + 4 * doubt : 1);
   }
-  if (const auto implied = implied_variance(*evidence_, term, output_)) return goal_->safety * *implied;
+  if (const auto implied = implied_variance(*evidence_, term, output_))
+    return goal_->safety * moments.dependence * *implied;
 
   // A few rare values carry this variance, or none was seen yet. Sample on until that is no longer so, or
   // until the target would hold with ten times the standard error.
   double floor = 0;
   if (term.coupled()) {
-    const Term below = term.coarse == goal_->first ? Term::alone(term.coarse) : Term::correction(term.coarse);
+    const bool on_base = term.coarse == goal_->first && !term.is_mixed();
+    const Term below = on_base ? Term::alone(term.coarse) : term.on_level(term.coarse);
     floor = planning_variance(below) / 64;
   } else if (moments.m2 == 0) {
     floor = fine_variance(evidence_->top()) / 64;
   }
-  return std::max(goal_->safety * 100 * moments.variance(), floor);
+  return std::max(goal_->safety * 100 * moments.dependence * moments.variance(), floor);
 }
 
 }  // namespace telescope

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
+#include <optional>
 
 #include "estimator/evidence.hpp"
+#include "estimator/frontier.hpp"
 
 namespace telescope {
 
@@ -22,6 +23,9 @@ class Outlook {
   [[nodiscard]] double bias(int level) const { return level_bias(level) + training_bias_; }
   /// An estimated one raised by the safety factor, and for a frozen plan by the doubt about α.
   [[nodiscard]] double planning_bias(int level) const;
+
+  /// In a multi-index run, the term that best lowers the bias for a target of eps.
+  [[nodiscard]] std::optional<Term> next_index(double eps) const { return frontier_->most_profitable(eps); }
 
   /// The top correction is clearly larger than those below it, so they say nothing about the rest.
   [[nodiscard]] bool still_growing() const;
@@ -45,6 +49,7 @@ class Outlook {
   bool frozen_;
   double training_bias_, beta_;
   Decay likely_, cautious_;
+  std::optional<Frontier> frontier_;
 };
 
 }  // namespace telescope

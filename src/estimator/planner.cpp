@@ -15,6 +15,8 @@ namespace {
 
 // An estimated bias is uncertain, so it gets no more than this share of ε² while a finer level is allowed.
 constexpr double most_bias_share = 0.5;
+// Of ε: a mixed difference is cheap, so less than that is left to the bias.
+constexpr double multi_index_bias = 0.4;
 // A new base throws samples away on the strength of a noisy variance, so it must win by this factor.
 constexpr double new_base_margin = 1.1;
 // A further level takes rounds of its own, so it must save more than a trifle.
@@ -39,16 +41,17 @@ double variance_budget(double eps, double bias) {
 }
 
 void require_countable(const Goal& goal, double samples, double eps) {
-  if (samples <= static_cast<double>(sample_limit)) return;
+  const int bits = goal.is_sobol() ? 37 : 62;
+  if (samples <= std::ldexp(1, bits)) return;
   const Settings& settings = goal.settings;
   const std::string option = settings.budget    ? fmt::format("--budget {}", *settings.budget)
                              : settings.rel_eps ? fmt::format("--rel-eps {}", *settings.rel_eps)
                                                 : fmt::format("--eps {}", eps);
-  throw InputError(
-      fmt::format("{} needs about {:.1e} samples on one level, and the limit is 2^62", option, samples));
+  throw InputError(fmt::format("{} needs about {:.1e} samples on one level, and the limit is 2^{}", option,
+                               samples, bits));
 }
 
-Planner::Planner(const Goal& goal, const Evidence& evidence, Levels current)
+Planner::Planner(const Goal& goal, const Evidence& evidence, const Levels& current)
     : goal_(goal), evidence_(evidence), current_(current) {
   for (const Target& target : goal.targets) {
     const auto [value, std_error] = evidence.estimate(current, target.output);
@@ -91,6 +94,8 @@ bool Planner::bias_fits(int finest) const {
 
 bool Planner::bias_is_resolved() const {
   return goal_.finest_is_fixed || std::ranges::any_of(aims_, [&](const Aim& aim) {
+           if (goal_.is_multi_index())
+             return aim.outlook.level_bias(0) > 4 * evidence_.estimate(current_, aim.output).std_error;
            const int top = evidence_.top();
            const Moments& last = evidence_.fullest(Term::correction(top), aim.output).value;
            const bool matters = !goal_.has_error_target || aim.outlook.level_bias(top) > aim.eps / 10;
@@ -116,17 +121,23 @@ double Planner::samples_to_settle(Term term) const {
   return untried ? std::min(most, static_cast<double>(goal_.most_pilot_samples(term))) : most;
 }
 
-std::vector<Share> Planner::least_shares(Levels levels) const {
+std::vector<Share> Planner::least_shares(const Levels& levels) const {
   std::vector<Share> shares;
   for (const Term term : levels.terms()) {
     const auto least = std::max(goal_.first_samples(term), evidence_.samples({Purpose::production, term}));
     shares.push_back({0, evidence_.planning_cost(term), evidence_.counted_cost(term),
                       std::max(static_cast<double>(least), samples_to_settle(term))});
+    // Scrambled nets do no worse than independent samples. An adaptive plan can hope for better, and then
+    // see.
+    if (const auto taken = evidence_.samples({Purpose::production, term}); goal_.is_sobol() && taken > 0) {
+      shares.back().fall = 3.5;
+      shares.back().seen_at = static_cast<double>(taken);
+    }
   }
   return shares;
 }
 
-Plan Planner::to_plan(Levels levels, const std::vector<Share>& shares) const {
+Plan Planner::to_plan(const Levels& levels, const std::vector<Share>& shares) const {
   Plan plan{levels, {}};
   const std::vector<Term> terms = levels.terms();
   for (std::size_t i = 0; i < terms.size(); ++i) {
@@ -138,7 +149,7 @@ Plan Planner::to_plan(Levels levels, const std::vector<Share>& shares) const {
   return plan;
 }
 
-Plan Planner::for_error(Levels levels, Basis basis) const {
+Plan Planner::for_error(const Levels& levels, Basis basis) const {
   const std::vector<Term> terms = levels.terms();
   std::vector<Share> shares = least_shares(levels);
   for (const Aim& aim : aims_) {
@@ -146,15 +157,16 @@ Plan Planner::for_error(Levels levels, Basis basis) const {
       shares[i].variance = basis == Basis::first_guess ? aim.outlook.variance(terms[i])
                                                        : aim.outlook.planning_variance(terms[i]);
     }
-    allocate_for_variance(
-        shares,
-        variance_budget(aim.eps, basis == Basis::with_bias ? aim.outlook.planning_bias(levels.finest) : 0));
+    const double allowed =
+        variance_budget(aim.eps, basis == Basis::with_bias ? aim.outlook.planning_bias(levels.finest) : 0);
+    goal_.is_sobol() ? allocate_by_doubling(shares, allowed, infinity)
+                     : allocate_for_variance(shares, allowed);
   }
   return to_plan(levels, shares);
 }
 
 // With several targets, the error to be least is Σ MSE/ε².
-Plan Planner::for_budget(Levels levels) const {
+Plan Planner::for_budget(const Levels& levels) const {
   const std::vector<Term> terms = levels.terms();
   std::vector<Share> shares = least_shares(levels);
   for (std::size_t i = 0; i < terms.size(); ++i) {
@@ -163,7 +175,8 @@ Plan Planner::for_budget(Levels levels) const {
     }
   }
   const Plan least = to_plan(levels, shares);
-  allocate_for_budget(shares, budget_left() + least.cost - least.cost_left);
+  const double budget = budget_left() + least.cost - least.cost_left;
+  goal_.is_sobol() ? allocate_by_doubling(shares, 0, budget) : allocate_for_budget(shares, budget);
   return to_plan(levels, shares);
 }
 
@@ -179,7 +192,7 @@ double Planner::weighted_error(const Plan& plan) const {
   return total;
 }
 
-double Planner::margin(Levels levels) const {
+double Planner::margin(const Levels& levels) const {
   return (levels.base == current_.base ? 1 : new_base_margin) *
          std::pow(new_level_margin, levels.finest - current_.finest);
 }
@@ -190,7 +203,7 @@ Plan Planner::best_for_error() const {
   std::optional<Plan> best;
   for (int finest = current_.finest; finest <= goal_.last; ++finest) {
     if (finest < goal_.last && !(may_end_on(finest) && bias_fits(finest))) continue;
-    for (const Levels levels : candidates(finest)) {
+    for (const Levels& levels : candidates(finest)) {
       const Plan plan = for_error(levels, Basis::with_bias);
       if (!best || score(plan) < score(*best)) best = plan;
     }
@@ -205,7 +218,7 @@ Plan Planner::best_for_budget() const {
   };
   Plan best = for_budget(candidates(current_.finest).front());
   for (int finest = current_.finest; finest <= goal_.last; ++finest) {
-    for (const Levels levels : candidates(finest)) {
+    for (const Levels& levels : candidates(finest)) {
       const Plan plan = for_budget(levels);
       if (plan.cost_left <= budget_left() && score(plan) < score(best)) best = plan;
     }
@@ -213,10 +226,31 @@ Plan Planner::best_for_budget() const {
   return best;
 }
 
+// The set grows by one index at a time, while some target's bias is too large a part of its error.
+Plan Planner::best_index_set() const {
+  Plan plan = goal_.has_error_target ? for_error(current_, Basis::with_bias) : for_budget(current_);
+  const bool meets_targets = goal_.has_error_target && plan.cost_left <= budget_left();
+  if (!meets_targets) plan = for_budget(current_);
+  for (const Aim& aim : aims_) {
+    const double eps =
+        meets_targets ? aim.eps : std::sqrt(weighted_error(plan)) * aim.eps / aims_.front().eps;
+    if (!plan.next && !goal_.finest_is_fixed && aim.outlook.planning_bias(0) > multi_index_bias * eps)
+      plan.next = aim.outlook.next_index(eps);
+  }
+  if (plan.next &&
+      static_cast<double>(goal_.first_samples(*plan.next)) * goal_.cost(*plan.next) > budget_left())
+    plan.next.reset();
+  return plan;
+}
+
 Plan Planner::best() const {
-  Plan plan = goal_.has_error_target ? best_for_error() : best_for_budget();
-  if (goal_.has_error_target && plan.cost_left > budget_left()) plan = best_for_budget();
-  require_countable(goal_, std::ranges::max(plan.samples), std::ranges::min(aims_, {}, &Aim::eps).eps);
+  Plan plan = goal_.is_multi_index()   ? best_index_set()
+              : goal_.has_error_target ? best_for_error()
+                                       : best_for_budget();
+  if (!goal_.is_multi_index() && plan.cost_left > budget_left()) plan = best_for_budget();
+  if (plan.levels.finest > current_.finest) plan.next = Term::correction(current_.finest + 1);
+  require_countable(goal_, std::ranges::max(plan.samples),
+                    std::ranges::min_element(aims_, {}, &Aim::eps)->eps);
   return plan;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "estimator/allocation.hpp"
@@ -13,6 +14,7 @@ struct Plan {
   std::vector<double> samples;  ///< for each term, in all
   double cost = 0;              ///< of all those samples
   double cost_left = 0;         ///< of those not yet taken
+  std::optional<Term> next{};   ///< to be added to the levels in hand
 
   /// 0 for a term outside the plan.
   [[nodiscard]] std::uint64_t samples_of(Term term) const;
@@ -28,7 +30,7 @@ void require_countable(const Goal& goal, double samples, double eps);
 class Planner {
  public:
   /// Levels only move up from `current`, all of whose terms have been sampled.
-  Planner(const Goal& goal, const Evidence& evidence, Levels current);
+  Planner(const Goal& goal, const Evidence& evidence, const Levels& current);
 
   /// The cheapest way to the error targets; where the budget binds, the least error for it. Throws
   /// InputError where a term would need more than 2^62 samples.
@@ -56,12 +58,13 @@ class Planner {
   [[nodiscard]] bool may_end_on(int finest) const;
   [[nodiscard]] bool bias_fits(int finest) const;
   [[nodiscard]] double samples_to_settle(Term term) const;
-  [[nodiscard]] std::vector<Share> least_shares(Levels levels) const;
-  [[nodiscard]] Plan to_plan(Levels levels, const std::vector<Share>& shares) const;
-  [[nodiscard]] Plan for_error(Levels levels, Basis basis) const;
-  [[nodiscard]] Plan for_budget(Levels levels) const;
+  [[nodiscard]] std::vector<Share> least_shares(const Levels& levels) const;
+  [[nodiscard]] Plan to_plan(const Levels& levels, const std::vector<Share>& shares) const;
+  [[nodiscard]] Plan for_error(const Levels& levels, Basis basis) const;
+  [[nodiscard]] Plan for_budget(const Levels& levels) const;
   [[nodiscard]] double weighted_error(const Plan& plan) const;
-  [[nodiscard]] double margin(Levels levels) const;
+  [[nodiscard]] double margin(const Levels& levels) const;
+  [[nodiscard]] Plan best_index_set() const;
   [[nodiscard]] Plan best_for_error() const;
   [[nodiscard]] Plan best_for_budget() const;
   [[nodiscard]] double budget_left() const { return goal_.budget - evidence_.cost_spent(); }

@@ -12,15 +12,18 @@ namespace telescope {
 namespace {
 
 template <class Measure>
-Slope fit_finest(const Evidence& evidence, std::size_t output, std::size_t count, const Measure& measure) {
+Slope fit_finest(const Evidence& evidence, std::size_t output, Line line, std::size_t count,
+                 const Measure& measure) {
   std::vector<Measurement> points;
-  for (int level = evidence.top(); level > 0 && points.size() < count; --level) {
-    const Moments& moments = evidence.fullest(Term::correction(level), output).value;
+  for (int level = line.top; level > 0 && points.size() < count; --level) {
+    const Moments& moments = evidence.fullest(line.first.on_level(level), output).value;
     if (moments.count == 0) break;
     if (const std::optional<Measurement> point = measure(level, moments)) points.push_back(*point);
   }
   return fit_slope(points);
 }
+
+constexpr double slowest_rate = 0.5;
 
 Slope decay(Slope growth) { return {-growth.value, growth.error}; }
 
@@ -42,36 +45,44 @@ std::string complexity(const Rates& rates) {
 
 }  // namespace
 
+double clamp_alpha(double fitted, const ModelTraits& traits) {
+  const double usual = traits.usual_order;
+  return std::min(std::isnan(fitted) ? usual : std::max({fitted, usual - 0.5, slowest_rate}),
+                  traits.weak_order);
+}
+
+double clamp_beta(double fitted) { return fitted > slowest_rate ? std::min(fitted, 2.0) : slowest_rate; }
+
 bool resolved(const Moments& moments) { return std::abs(moments.mean) > 3 * moments.std_error(); }
 
 double variance_error(const Moments& moments) {
   return std::sqrt(std::max(moments.kurtosis() - 1, 2.0) / static_cast<double>(moments.count));
 }
 
-Slope fit_alpha(const Evidence& evidence, std::size_t output, std::size_t count) {
-  return decay(
-      fit_finest(evidence, output, count, [&](int level, const Moments& m) -> std::optional<Measurement> {
+Slope fit_alpha(const Evidence& evidence, std::size_t output, Line line, std::size_t count) {
+  return decay(fit_finest(
+      evidence, output, line, count, [&](int level, const Moments& m) -> std::optional<Measurement> {
         // Among levels lost in noise, one that stands out by chance would flatten the fit.
-        const Moments& below = evidence.fullest(Term::correction(level - 1), output).value;
+        const Moments& below = evidence.fullest(line.first.on_level(level - 1), output).value;
         const bool alone = below.count > 0 && !resolved(below);
         if (!resolved(m) || (alone && std::abs(m.mean) < 5 * m.std_error())) return std::nullopt;
         return Measurement{level, std::abs(m.mean), m.std_error() / std::abs(m.mean)};
       }));
 }
 
-Slope fit_beta(const Evidence& evidence, std::size_t output, std::size_t count) {
-  return decay(
-      fit_finest(evidence, output, count, [](int level, const Moments& m) -> std::optional<Measurement> {
-        if (!std::isfinite(m.kurtosis())) return std::nullopt;
-        return Measurement{level, m.variance(), variance_error(m)};
-      }));
+Slope fit_beta(const Evidence& evidence, std::size_t output, Line line, std::size_t count) {
+  return decay(fit_finest(evidence, output, line, count,
+                          [](int level, const Moments& m) -> std::optional<Measurement> {
+                            if (!std::isfinite(m.kurtosis())) return std::nullopt;
+                            return Measurement{level, m.variance(), variance_error(m)};
+                          }));
 }
 
-Rates fit_rates(const Evidence& evidence) {
-  const Slope alpha = fit_alpha(evidence, 0);
-  const Slope beta = fit_beta(evidence, 0);
-  const Slope gamma = fit_finest(evidence, 0, 4, [&](int level, const Moments& /*moments*/) {
-    return Measurement{level, evidence.planning_cost(Term::correction(level)), 0};
+Rates fit_rates(const Evidence& evidence, Line line) {
+  const Slope alpha = fit_alpha(evidence, 0, line);
+  const Slope beta = fit_beta(evidence, 0, line);
+  const Slope gamma = fit_finest(evidence, 0, line, 4, [&](int level, const Moments& /*moments*/) {
+    return Measurement{level, evidence.planning_cost(line.first.on_level(level)), 0};
   });
   Rates rates{alpha.value, beta.value, gamma.value, alpha.error, beta.error, gamma.error, {}};
   rates.complexity = complexity(rates);

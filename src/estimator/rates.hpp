@@ -17,10 +17,14 @@ bool resolved(const Moments& moments);
 double variance_error(const Moments& moments);
 
 /// Each is fitted to the finest `count` corrections that can be measured.
-Slope fit_alpha(const Evidence& evidence, std::size_t output, std::size_t count = 4);
-Slope fit_beta(const Evidence& evidence, std::size_t output, std::size_t count = 4);
+Slope fit_alpha(const Evidence& evidence, std::size_t output, Line line, std::size_t count = 4);
+Slope fit_beta(const Evidence& evidence, std::size_t output, Line line, std::size_t count = 4);
 
 /// For the first output, with the cost that they predict.
-Rates fit_rates(const Evidence& evidence);
+Rates fit_rates(const Evidence& evidence, Line line);
+
+/// The rates to extrapolate with, from those fitted.
+double clamp_alpha(double fitted, const ModelTraits& traits);
+double clamp_beta(double fitted);
 
 }  // namespace telescope

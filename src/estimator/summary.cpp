@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/math/distributions/normal.hpp>
+#include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 
 #include "estimator/checks.hpp"
@@ -22,7 +23,7 @@ struct Sum {
   bool planned = false;
 };
 
-Sum as_sampled(const Goal& goal, const Evidence& evidence, Levels levels) {
+Sum as_sampled(const Goal& goal, const Evidence& evidence, const Levels& levels) {
   Sum sum{goal, evidence, levels, levels, {}};
   for (const Term term : levels.terms())
     sum.samples.push_back(static_cast<double>(evidence.latest(term, 0).value.count));
@@ -33,10 +34,19 @@ void append(std::vector<Warning>& warnings, const std::vector<Warning>& more) {
   warnings.insert(warnings.end(), more.begin(), more.end());
 }
 
+double interval_factor(const Goal& goal) {
+  const double tail = (1 - goal.settings.confidence) / 2;
+  return goal.is_sobol() ? quantile(complement(boost::math::students_t(pack_size - 1), tail))
+                         : quantile(complement(boost::math::normal(), tail));
+}
+
 LevelResult level_result(const Sum& sum, const std::vector<Outlook>& outlooks, Term term, double samples) {
   LevelResult row;
   row.level = sum.goal.actual(term.level);
   row.coarse_level = sum.goal.actual(term).coarse;
+  if (sum.goal.is_multi_index())
+    row.index.assign(term.index.begin(),
+                     term.index.begin() + static_cast<std::ptrdiff_t>(sum.goal.traits.directions));
   row.samples = static_cast<std::uint64_t>(samples);
   row.cost = sum.evidence.planning_cost(term);
   row.seconds = sum.evidence.seconds(term) * samples;
@@ -64,8 +74,7 @@ OutputResult output_result(const Sum& sum, const std::vector<LevelResult>& rows,
   const TrainingError training = goal.model->training_error(k, {value, sampled_error});
   double variance = square(training.std_error);
   for (const LevelResult& row : rows) variance += row.variance[k] / static_cast<double>(row.samples);
-  const double half_width = (sum.planned ? sampled_error : std::sqrt(variance)) *
-                            quantile(complement(boost::math::normal(), (1 - goal.settings.confidence) / 2));
+  const double half_width = (sum.planned ? sampled_error : std::sqrt(variance)) * interval_factor(goal);
   const int finest = sum.levels.finest;
   const auto target = std::ranges::find(goal.targets, k, &Target::output);
 
@@ -88,7 +97,9 @@ OutputResult output_result(const Sum& sum, const std::vector<LevelResult>& rows,
 
 // Plain Monte Carlo on the finest level, to the variance that the targets allow, or else to the one reached.
 double single_level_cost(const Sum& sum, const Report& report, const std::vector<Outlook>& outlooks) {
-  const Term plain = Term::alone(sum.levels.finest);
+  Term plain = Term::alone(sum.levels.finest);
+  for (const MultiIndex& index : sum.levels.indices)
+    std::ranges::transform(index, plain.index, plain.index.begin(), std::ranges::max);
   double samples = 1;
   for (const Target& target : sum.goal.targets) {
     const OutputResult& result = report.outputs[target.output];
@@ -160,7 +171,9 @@ Report summarise(const Sum& sum, const char* success, bool judge_targets) {
     report.outputs.push_back(output_result(sum, report.levels, outlooks[k], k));
   report.interval_kind =
       goal.settings.plan == PlanKind::frozen || !judge_targets ? "fixed-sample" : "sequential";
-  report.rates = fit_rates(sum.evidence);
+  report.rates = fit_rates(sum.evidence, sum.evidence.ladder());
+  for (std::size_t d = 0; goal.is_multi_index() && d < goal.traits.directions; ++d)
+    report.direction_rates.push_back(fit_rates(sum.evidence, sum.evidence.axis(d)));
   report.boundary = goal.model->boundary();
   for (int level = goal.first; goal.may_drop_levels() && level < sum.levels.base; ++level) {
     if (goal.settings.method == Method::mc) break;
@@ -187,7 +200,7 @@ Report summarise(const Sum& sum, const char* success, bool judge_targets) {
 
 }  // namespace
 
-Report summarise_run(const Goal& goal, const Evidence& evidence, Levels levels) {
+Report summarise_run(const Goal& goal, const Evidence& evidence, const Levels& levels) {
   Report report = summarise(as_sampled(goal, evidence, levels), "converged", true);
   report.pilot_cost = std::max(evidence.cost_spent() - report.cost, 0.0);
   report.cost = evidence.cost_spent();
@@ -195,7 +208,8 @@ Report summarise_run(const Goal& goal, const Evidence& evidence, Levels levels) 
   return report;
 }
 
-Report summarise_plan(const Goal& goal, const Evidence& evidence, Levels pilot_levels, const Plan& plan) {
+Report summarise_plan(const Goal& goal, const Evidence& evidence, const Levels& pilot_levels,
+                      const Plan& plan) {
   Report report = summarise({goal, evidence, pilot_levels, plan.levels, plan.samples, true}, "planned", true);
   std::erase_if(report.warnings, [](const Warning& warning) { return warning.code == "few-samples"; });
   report.pilot_cost = evidence.cost_spent();
@@ -203,12 +217,12 @@ Report summarise_plan(const Goal& goal, const Evidence& evidence, Levels pilot_l
   return report;
 }
 
-Report summarise_diagnosis(const Goal& goal, const Evidence& evidence, Levels levels) {
+Report summarise_diagnosis(const Goal& goal, const Evidence& evidence, const Levels& levels) {
   Report report = summarise(as_sampled(goal, evidence, levels), "diagnosed", false);
-  for (LevelResult& row : report.levels) {
-    for (std::size_t k = 0; k < row.variance.size(); ++k) {
-      row.variance[k] = evidence.latest({row.level, row.coarse_level}, k).value.variance();
-    }
+  const std::vector<Term> terms = levels.terms();
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    for (std::size_t k = 0; k < report.outputs.size(); ++k)
+      report.levels[i].variance[k] = evidence.latest(terms[i], k).value.variance();
   }
   report.saving = unknown;
   return report;

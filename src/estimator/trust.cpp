@@ -35,8 +35,8 @@ std::optional<double> implied_variance(const Evidence& evidence, Term term, std:
   std::optional<double> implied;
   double fall = 2;
   for (int level = 2; term.coupled() && level < term.level; ++level) {
-    const Moments& lower = evidence.fullest(Term::correction(level - 1), output).value;
-    const Moments& here = evidence.fullest(Term::correction(level), output).value;
+    const Moments& lower = evidence.fullest(term.on_level(level - 1), output).value;
+    const Moments& here = evidence.fullest(term.on_level(level), output).value;
     // A fall of more than 8 may only mean that this level has yet to meet its rare values.
     const bool decays = settled(lower) && settled(here) && here.variance() < lower.variance() / 1.5 &&
                         here.variance() > lower.variance() / 8 &&
@@ -59,15 +59,16 @@ double credible_variance(const Evidence& evidence, Term term, std::size_t output
 bool negligible(const Evidence& evidence, Term term, std::size_t output, double error) {
   const std::optional<double> implied = implied_variance(evidence, term, output);
   const Moments& own = evidence.latest(term, output).value;
-  return implied && own.m2 > 0 && *implied / static_cast<double>(own.count) <= error * error / 100;
+  return implied && own.m2 > 0 &&
+         own.dependence * *implied / static_cast<double>(own.count) <= error * error / 100;
 }
 
 bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t output, double error) {
   if (goal.known_variance(term, output)) return true;
   const Moments& own = evidence.latest(term, output).value;
   const auto samples = static_cast<double>(own.count);
-  const Moments& below = evidence.fullest(Term::correction(term.level - 1), output).value;
-  const Moments& above = evidence.fullest(Term::correction(term.level + 1), output).value;
+  const Moments& below = evidence.fullest(term.on_level(term.level - 1), output).value;
+  const Moments& above = evidence.fullest(term.on_level(term.level + 1), output).value;
 
   // A correction that is small but for rare jumps looks tame until it meets one. Its neighbours show how rare
   // they are, and a variance far below theirs is a sign of having met none.

@@ -186,6 +186,7 @@ class Tuner {
 
   Reduction compare(const Scan& scan) {
     const bool rare = scan.gain > rare_event_gain;
+    if (goal_.is_sobol() && goal_.reduction.automatic && !rare) return {};
     std::vector<Tuning> tunings;
     for (const double drift : {0.0, scan.drift}) {
       for (const bool antithetic : {false, true})

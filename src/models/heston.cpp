@@ -92,6 +92,7 @@ class HestonModel : public OptionModel {
     ModelTraits traits = OptionModel::traits();
     traits.pace.pilot_limit /= 4;
     traits.weak_order = 2;
+    traits.fixed_draws = false;
     traits.driven = asian_;
     traits.controls = tame_ ? 1 : 0;
     return traits;

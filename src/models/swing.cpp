@@ -29,6 +29,12 @@ int last_level(const SwingTerms& terms) {
   return static_cast<int>(std::bit_width(longest | 1)) - 1;
 }
 
+ModelTraits ladder_traits(const SwingTerms& terms) {
+  ModelTraits traits = PolicyModel::traits_for(last_level(terms), true, 1);
+  traits.fixed_draws = true;
+  return traits;
+}
+
 Dates blocks_on(int level, const SwingTerms& terms) {
   return {terms.maturity, terms.dates, std::uint64_t{1} << (last_level(terms) - level)};
 }
@@ -97,7 +103,7 @@ struct SwingPolicy {
 class SwingLadder : public PolicyModel {
  public:
   SwingLadder(const SwingTerms& terms, SwingPolicy policy)
-      : PolicyModel(traits_for(last_level(terms), true, 1), {policy.loss}),
+      : PolicyModel(ladder_traits(terms), {policy.loss}),
         terms_(terms),
         thresholds_(std::move(policy.thresholds)) {
     for (int level = 0; level <= last_level(terms); ++level) {
@@ -131,10 +137,11 @@ class SwingLadder : public PolicyModel {
     in_lanes(block, [&]<class Real>(Sample<Real>& sample) {
       Holding<Real> fine{static_cast<double>(terms_.rights)}, coarse = fine;
       const Stretch* next = fine_blocks.data();
+      sample.start_path(fine_blocks.size(), 1);
       for (const Stretch& whole : coarse_blocks) {
         Real sum = 0;
         for (double dates = 0; dates < whole.dates; dates += next++->dates) {
-          const Real z = next->root_dates * sample.normal();
+          const Real z = next->root_dates * sample.path_normal();
           fine.pass(*next, z, terms_.strike);
           sum += z;
         }
@@ -153,9 +160,7 @@ class Swing : public Learner {
  public:
   explicit Swing(const SwingTerms& terms) : terms_(terms) {}
 
-  [[nodiscard]] ModelTraits traits() const override {
-    return PolicyModel::traits_for(last_level(terms_), true, 1);
-  }
+  [[nodiscard]] ModelTraits traits() const override { return ladder_traits(terms_); }
   [[nodiscard]] double cost(Term term) const override { return sample_cost(terms_, term); }
 
   [[nodiscard]] Knowledge train(Trainer& trainer) const override {

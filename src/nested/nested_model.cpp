@@ -41,7 +41,8 @@ class NestedLadder : public Model {
             .top_is_exact = is_located(),
             .weak_order = quadruples_ ? 2.0 : 1.0,
             .usual_order = quadruples_ ? 1.5 : 0.75,
-            .thread_safe = nest_.thread_safe};
+            .thread_safe = nest_.thread_safe,
+            .fixed_draws = false};
   }
 
   [[nodiscard]] double cost(Term term) const override {

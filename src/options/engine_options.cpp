@@ -69,7 +69,6 @@ std::vector<Option> engine_options(Command command) {
         without_default<double>("rel-eps", "the same, as a fraction of the estimate"),
         without_default<double>("budget", "most cost to spend, in the model's units"),
         choice("plan", words_for(defaults.plan), "re-plan as samples arrive, or fix the plan from a pilot"),
-        choice("method", words_for(defaults.method), "multilevel, or plain Monte Carlo on the finest level"),
         without_default<Count>("coarsest", "fix the first level", small),
         without_default<Count>("finest", "fix the last level", small),
         without_default<Count>("max-level", "cap the last level", small),
@@ -88,6 +87,9 @@ std::vector<Option> engine_options(Command command) {
           without_default<std::vector<std::string>>(
               "variance-reduction",
               "auto, none, or any of antithetic,control,importance (default: auto; none for diagnose)"),
+          choice("method", words_for(defaults.method),
+                 "multilevel, plain Monte Carlo on one level, or multi-index"),
+          choice("sampler", words_for(defaults.sampler), "pseudo-random numbers, or scrambled Sobol points"),
           {"seed", defaults.seed, "the same seed gives the same bits"},
           {"confidence", defaults.confidence, "level of the interval"},
           without_default<Count>("threads", "sampling threads a rank (default: its share of the cores)",
@@ -110,6 +112,7 @@ Settings to_settings(const Parameters& parameters, Settings settings) {
   read("seed", settings.seed);
   read("plan", settings.plan);
   read("method", settings.method);
+  read("sampler", settings.sampler);
   read("coarsest", settings.coarsest);
   read("finest", settings.finest);
   read("max-level", settings.max_level);

@@ -31,6 +31,10 @@ Block& Block::inner(Shape shape, Term term) {
   std::unique_ptr<Block>& inner = inner_[term];
   if (!inner) inner = std::make_unique<Block>(term, key_, shape, (packs_per_row_ - 2) * pack_size);
   inner->move_to(first_, size_, 0);
+  for (Stream& stream : inner->streams_) {
+    stream.mirror(streams_[0].is_mirrored());
+    if (is_sobol()) stream.use_sobol();
+  }
   return *inner;
 }
 

@@ -6,6 +6,7 @@
 #include <numbers>
 #include <stdexcept>
 
+#include "random/sobol.hpp"
 #include "telescope/detail/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -66,11 +67,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace telescope {
 
-StreamKey stream_key(std::uint64_t seed, Purpose purpose, int level) {
-  // The last two words are kept for replicates and further level indices.
-  const auto words =
-      r123::Philox4x32()({{static_cast<std::uint32_t>(purpose), static_cast<std::uint32_t>(level), 0, 0}},
-                         {{static_cast<std::uint32_t>(seed), static_cast<std::uint32_t>(seed >> 32)}});
+StreamKey stream_key(std::uint64_t seed, Purpose purpose, int level, MultiIndex index) {
+  const auto pair = [&](std::size_t at) {
+    return static_cast<std::uint32_t>(index[at] + (index[at + 1] << 16));
+  };
+  const auto words = r123::Philox4x32()(
+      {{static_cast<std::uint32_t>(purpose), static_cast<std::uint32_t>(level), pair(0), pair(2)}},
+      {{static_cast<std::uint32_t>(seed), static_cast<std::uint32_t>(seed >> 32)}});
   return {words[0], words[1]};
 }
 
@@ -88,10 +91,13 @@ void Stream::refill() {
   const std::uint64_t drawn = draw_ - start_draw_;
   const std::uint64_t expected =
       usual_draws_ > drawn ? usual_draws_ - drawn : std::max<std::uint64_t>(drawn, 4);
-  const std::uint64_t draws = std::min({expected, std::uint64_t{capacity}, draw_limit - draw_});
+  const bool from_sobol = sobol_ && draw_ < sobol_draws(variate_);
+  const std::uint64_t draws = std::min(
+      {expected, std::uint64_t{capacity}, (from_sobol ? sobol_draws(variate_) : draw_limit) - draw_});
   held_ = {pack_, drawn == 0 && usual_draws_ > 0 ? capacity / draws : 1, draw_, draws};
   end_draw_ = draw_ + draws;
   cursor_ = 0;
+  if (from_sobol) return fill_sobol(key_, variate_, held_, mirrored_, scramblings_, buffer_.data());
 
   static const std::array fills{TELESCOPE_WIDEST(fill<Variate::normal>),
                                 TELESCOPE_WIDEST(fill<Variate::uniform>),

@@ -108,6 +108,7 @@ void TunedModel::sample_distant(Block& block) const {
 
 void TunedModel::sample(Block& block) const {
   if (tuning_.use == Tuning::Use::study) return study(block);
+  if (tuning_.sobol) std::ranges::for_each(block.streams(), &Stream::use_sobol);
   if (is_distant(block.term())) return sample_distant(block);
   if (tuning_.plain()) return model_.sample(block);
   Block& raw = block.inner({traits_.outputs.size(), controls_in_use_, true});

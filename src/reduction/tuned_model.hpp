@@ -24,6 +24,7 @@ struct Tuning {
   std::vector<double> coefficients{};  ///< for each output, one for each feature; or none
   std::vector<std::size_t> scanned{};
   std::shared_ptr<const Lesson> lesson{};
+  bool sobol = false;
 
   [[nodiscard]] bool plain() const {
     return use == Use::estimate && !antithetic && drift == 0 && coefficients.empty();

@@ -1,6 +1,7 @@
 #include "schedule/unit.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>
@@ -68,6 +69,10 @@ bool in_range(const OutputMoments& output) {
 
 std::string describe(const Series& series, const SampleError& error) {
   const int level = series.term.level;
+  if (series.term.is_mixed()) {
+    return fmt::format("the model failed on index {}, sample {}: {}", fmt::join(series.term.index, ","),
+                       error.index, error.what());
+  }
   return series.purpose == Purpose::study
              ? fmt::format("the model failed in round {} of its training: {}", level, error.what())
              : fmt::format("the model failed on level {}, sample {}: {}", level, error.index, error.what());
@@ -75,7 +80,7 @@ std::string describe(const Series& series, const SampleError& error) {
 
 Block block_for(const Model& model, std::uint64_t seed, const Series& series, std::size_t capacity) {
   return {series.term,
-          stream_key(seed, series.purpose, series.term.level),
+          stream_key(seed, series.purpose, series.term.level, series.term.index),
           {model.traits().outputs.size()},
           capacity};
 }

@@ -14,7 +14,7 @@ namespace {
 void fields(auto& visit, Is<Statistics> auto& s) { visit(s.outputs, s.cost, s.sums); }
 void fields(auto& visit, Is<MergeTree::Node> auto& n) { visit(n.first, n.leaves, n.statistics); }
 void fields(auto& visit, Is<Tuning> auto& t) {
-  visit(t.use, t.antithetic, t.drift, t.coefficients, t.scanned);
+  visit(t.use, t.antithetic, t.drift, t.coefficients, t.scanned, t.sobol);
 }
 void fields(auto& visit, Is<Unit> auto& u) {
   visit(u.id, u.series, u.first, u.count, u.leaf, u.ahead, u.tuning);

@@ -34,6 +34,6 @@ double Moments::kurtosis() const {
 
 double Moments::skewness() const { return m2 > 0 ? m3 / m2 * std::sqrt(static_cast<double>(count) / m2) : 0; }
 
-double Moments::std_error() const { return std::sqrt(variance() / static_cast<double>(count)); }
+double Moments::std_error() const { return std::sqrt(dependence * variance() / static_cast<double>(count)); }
 
 }  // namespace telescope

@@ -46,7 +46,34 @@ OutputMoments reduce_output(Block& block, std::size_t output) {
           moments_about<Real>(*coarse, count, load_coarse)};
 }
 
+template <class Real>
+void sum_replicates(Block& block, std::size_t output, double* sums) {
+  const std::span fine = block.fine(output), coarse = block.coarse(output);
+  Real sum = 0;
+  for (std::size_t i = 0; i < fine.size(); i += pack_size) {
+    const Real value =
+        block.term().coupled() ? Real::load(&fine[i]) - Real::load(&coarse[i]) : Real::load(&fine[i]);
+    sum += select(lane_numbers<Real>() < static_cast<double>(fine.size() - i), value, 0.0);
+  }
+  const std::array lanes = lanes_of(sum);
+  for (std::size_t lane = 0; lane < pack_size; ++lane) sums[(block.first() + lane) % pack_size] = lanes[lane];
+}
+
 }  // namespace
+
+// The replicates of a jump can all agree by chance. So the spread counts as no less than that from one point
+// of one replicate being as far out as the kurtosis shows that points get.
+void Statistics::weigh_replicates() {
+  for (std::size_t k = 0; k < outputs.size() && !sums.empty(); ++k) {
+    Moments& value = outputs[k].value;
+    Moments between;
+    for (std::size_t lane = 0; lane < pack_size; ++lane) between.merge({1, sums[k * pack_size + lane]});
+    const auto count = static_cast<double>(value.count);
+    const double least = std::min(std::max(value.kurtosis(), 4.0) / count, 1.0);
+    if (value.m2 > 0)
+      value.dependence = std::max(pack_size * between.variance() / (count * value.variance()), least);
+  }
+}
 
 void Statistics::merge(const Statistics& other) {
   outputs.resize(std::max(outputs.size(), other.outputs.size()));
@@ -62,8 +89,12 @@ void Statistics::merge(const Statistics& other) {
 
 Statistics reduce(Block& block) {
   Statistics result{std::vector<OutputMoments>(block.shape().outputs), block.cost()};
+  if (block.is_sobol()) result.sums.resize(block.shape().outputs * pack_size);
   vectorised([&]<class Real>() {
-    for (std::size_t k = 0; k < block.shape().outputs; ++k) result.outputs[k] = reduce_output<Real>(block, k);
+    for (std::size_t k = 0; k < block.shape().outputs; ++k) {
+      result.outputs[k] = reduce_output<Real>(block, k);
+      if (block.is_sobol()) sum_replicates<Real>(block, k, &result.sums[k * pack_size]);
+    }
   });
   return result;
 }
@@ -74,6 +105,9 @@ Statistics one_sample(Block& block, std::size_t index, double cost) {
     const double fine = block.fine(k)[index], coarse = block.coarse(k)[index];
     result.outputs[k] = block.term().coupled() ? OutputMoments{{1, fine - coarse}, {1, fine}, {1, coarse}}
                                                : OutputMoments{{1, fine}, {1, fine}, {}};
+    if (!block.is_sobol()) continue;
+    result.sums.resize((k + 1) * pack_size);
+    result.sums[k * pack_size + (block.first() + index) % pack_size] = result.outputs[k].value.mean;
   }
   return result;
 }

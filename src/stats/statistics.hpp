@@ -19,10 +19,13 @@ struct OutputMoments {
 struct Statistics {
   std::vector<OutputMoments> outputs;
   double cost = 0;
-  std::vector<double> sums{};
+  std::vector<double>
+      sums{};  ///< a training batch's own; or with Sobol points, each output's in each replicate
 
   [[nodiscard]] std::uint64_t samples() const { return outputs.empty() ? 0 : outputs.front().value.count; }
   void merge(const Statistics& other);
+  /// With Sobol points: sets each value's dependence from the spread between the replicates.
+  void weigh_replicates();
 
   bool operator==(const Statistics&) const = default;
 };

@@ -11,6 +11,7 @@ void add_sum(FlatCheckpoint& flat, const char* role, const MergeTree::Node& node
     for (const Moments& m : {output.value, output.fine, output.coarse})
       row.moments.insert(row.moments.end(), {m.mean, m.m2, m.m3, m.m4});
   }
+  row.replicates = statistics.sums;
   flat.sums.push_back(row);
 }
 
@@ -19,7 +20,7 @@ Statistics to_statistics(const SumRow& row, bool coupled) {
     return Moments{count, row.moments.at(at), row.moments.at(at + 1), row.moments.at(at + 2),
                    row.moments.at(at + 3)};
   };
-  Statistics statistics{{}, row.cost};
+  Statistics statistics{{}, row.cost, row.replicates};
   for (std::size_t at = 0; at < row.moments.size(); at += 12) {
     statistics.outputs.push_back(
         {moments(at, row.samples), moments(at + 4, row.samples), moments(at + 8, coupled ? row.samples : 0)});
@@ -32,11 +33,11 @@ Statistics to_statistics(const SumRow& row, bool coupled) {
 FlatCheckpoint flatten(const Checkpoint& checkpoint) {
   const Bookmark& at = checkpoint.bookmark;
   FlatCheckpoint flat{at.phase,         at.levels.base, at.levels.finest, at.pilot_level_cost,
-                      at.round_is_open, at.chain};
+                      at.round_is_open, at.chain,       at.levels.indices};
   if (at.lesson) flat.knowledge = at.lesson->knowledge();
   for (const SavedSeries& s : checkpoint.series) {
     flat.series.push_back({static_cast<int>(s.series.purpose), s.series.term.level, s.series.term.coarse,
-                           s.leaf, s.wanted, s.cost, s.seconds, s.timed_samples});
+                           s.leaf, s.wanted, s.cost, s.seconds, s.timed_samples, s.series.term.index});
     for (const MergeTree::Node& node : s.nodes) add_sum(flat, "node", node);
     add_sum(flat, "remainder", {s.wanted / s.leaf, 0, s.remainder});
     add_sum(flat, "witness", {0, 0, s.witness});
@@ -45,16 +46,21 @@ FlatCheckpoint flatten(const Checkpoint& checkpoint) {
 }
 
 Checkpoint unflatten(const FlatCheckpoint& flat) {
-  Checkpoint checkpoint{
-      {flat.phase, {flat.base, flat.finest}, flat.pilot_level_cost, flat.round_is_open, flat.chain}, {}};
+  Checkpoint checkpoint{{flat.phase,
+                         {flat.base, flat.finest, flat.indices},
+                         flat.pilot_level_cost,
+                         flat.round_is_open,
+                         flat.chain},
+                        {}};
   if (!flat.knowledge.empty()) checkpoint.bookmark.lesson = std::make_shared<Lesson>(flat.knowledge);
   for (const SeriesRow& row : flat.series) {
-    checkpoint.series.push_back({{static_cast<Purpose>(row.purpose), {row.level, row.coarse_level}},
-                                 row.leaf,
-                                 row.wanted,
-                                 row.cost,
-                                 row.seconds,
-                                 row.timed_samples});
+    checkpoint.series.push_back(
+        {{static_cast<Purpose>(row.purpose), {row.level, row.coarse_level, row.index}},
+         row.leaf,
+         row.wanted,
+         row.cost,
+         row.seconds,
+         row.timed_samples});
   }
   for (const SumRow& row : flat.sums) {
     SavedSeries& saved = checkpoint.series.at(row.series);

@@ -25,7 +25,8 @@ struct Record {
 
 /// What the run's samples are drawn under.
 inline Tuning stored_tuning(const Record& record) {
-  return to_tuning(record.report.variance_reduction, record.checkpoint.bookmark.lesson);
+  return to_tuning(record.report.variance_reduction, record.checkpoint.bookmark.lesson,
+                   record.report.options.sampler);
 }
 
 // A checkpoint as the file holds it, in rectangular tables.
@@ -34,6 +35,7 @@ struct SeriesRow {
   int purpose = 0, level = 0, coarse_level = 0;
   std::uint64_t leaf = 1, wanted = 0;
   double cost = 0, seconds = 0, timed_samples = 0;
+  MultiIndex index{};
 };
 
 struct SumRow {
@@ -41,7 +43,7 @@ struct SumRow {
   std::string role;
   std::uint64_t first_leaf = 0, leaves = 0, samples = 0;
   double cost = 0;
-  std::vector<double> moments{};
+  std::vector<double> moments{}, replicates{};
 };
 
 struct FlatCheckpoint {
@@ -50,6 +52,7 @@ struct FlatCheckpoint {
   double pilot_level_cost = 0;
   bool round_is_open = false;
   std::vector<int> chain{};
+  std::vector<MultiIndex> indices{};
   Knowledge knowledge{};
   std::vector<SeriesRow> series{};
   std::vector<SumRow> sums{};

@@ -19,13 +19,13 @@ namespace {
   }
 
 TELESCOPE_FIELDS(NamedTarget, output, eps)
-TELESCOPE_FIELDS(Settings, eps, named_eps, rel_eps, budget, seed, plan, method, variance_reduction, coarsest,
-                 finest, max_level, keep_levels, cost, safety, confidence, pilot, pilot_limit, min_samples,
-                 samples, threads, unit_seconds, timeline)
+TELESCOPE_FIELDS(Settings, eps, named_eps, rel_eps, budget, seed, plan, method, sampler, variance_reduction,
+                 coarsest, finest, max_level, keep_levels, cost, safety, confidence, pilot, pilot_limit,
+                 min_samples, samples, threads, unit_seconds, timeline)
 TELESCOPE_FIELDS(OutputResult, name, estimate, std_error, bias, bias_basis, rmse, interval, target,
                  correction)
 TELESCOPE_FIELDS(LevelResult, level, coarse_level, samples, cost, seconds, mean, variance, kurtosis,
-                 fine_mean, fine_variance, coarse_mean, coarse_variance, inconsistency)
+                 fine_mean, fine_variance, coarse_mean, coarse_variance, inconsistency, index)
 TELESCOPE_FIELDS(Rates, alpha, beta, gamma, alpha_error, beta_error, gamma_error, complexity)
 TELESCOPE_FIELDS(Reduction, methods, gain, cost, antithetic, drift, coefficients)
 TELESCOPE_FIELDS(Span, worker, level, start, seconds)
@@ -35,13 +35,14 @@ TELESCOPE_FIELDS(Warning, code, message)
 TELESCOPE_FIELDS(Stage, cost, estimate, std_error, bias)
 TELESCOPE_FIELDS(WorkerTiming, rank, thread, host, units, samples, seconds)
 TELESCOPE_FIELDS(Report, status, command, model, parameters, seed, options, outputs, interval_kind, levels,
-                 dropped_levels, boundary, rates, variance_reduction, cost, pilot_cost, training_cost,
-                 single_level_cost, saving, warnings, history, workers, wall_seconds, core_seconds,
-                 efficiency, scheduler_load, worker_timing, timeline, version, vectors, command_line)
-TELESCOPE_FIELDS(SeriesRow, purpose, level, coarse_level, leaf, wanted, cost, seconds, timed_samples)
-TELESCOPE_FIELDS(SumRow, series, role, first_leaf, leaves, samples, cost, moments)
-TELESCOPE_FIELDS(FlatCheckpoint, phase, base, finest, pilot_level_cost, round_is_open, chain, knowledge,
-                 series, sums)
+                 dropped_levels, boundary, rates, direction_rates, variance_reduction, cost, pilot_cost,
+                 training_cost, single_level_cost, saving, warnings, history, workers, wall_seconds,
+                 core_seconds, efficiency, scheduler_load, worker_timing, timeline, version, vectors,
+                 command_line)
+TELESCOPE_FIELDS(SeriesRow, purpose, level, coarse_level, leaf, wanted, cost, seconds, timed_samples, index)
+TELESCOPE_FIELDS(SumRow, series, role, first_leaf, leaves, samples, cost, moments, replicates)
+TELESCOPE_FIELDS(FlatCheckpoint, phase, base, finest, pilot_level_cost, round_is_open, chain, indices,
+                 knowledge, series, sums)
 
 template <class Type>
 concept Fielded = requires(Type& self, void (*visit)(...)) {

@@ -24,7 +24,8 @@ class PolicyModel : public Model {
             .top_is_exact = top_is_exact,
             .weak_order = order,
             .usual_order = std::max(order - 0.5, 0.5),
-            .any_pair = true};
+            .any_pair = true,
+            .fixed_draws = false};
   }
 
   [[nodiscard]] ModelTraits traits() const final { return traits_; }
