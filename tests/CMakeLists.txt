@@ -17,7 +17,7 @@ if(GTest_FOUND)
 
   add_test(NAME unit COMMAND unit_tests)
   foreach(vectors avx2 none)
-    add_test(NAME unit-${vectors} COMMAND unit_tests --gtest_filter=Stream.*:Lanes.*:Statistics.*:Variates.*)
+    add_test(NAME unit-${vectors} COMMAND unit_tests --gtest_filter=Stream.*:Lanes.*:Statistics.*:Variates.*:Sobol.*)
     set_tests_properties(unit-${vectors} PROPERTIES ENVIRONMENT TELESCOPE_VECTORS=${vectors})
   endforeach()
 endif()

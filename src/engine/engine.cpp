@@ -27,12 +27,13 @@ std::vector<Member> gather_members(Transport& transport, int threads) {
 
 }  // namespace
 
-Engine::Engine(const Model& model, const Settings& settings, Command command, Transport& transport)
+Engine::Engine(const Model& model, const std::string& name, const Settings& settings, Command command,
+               Transport& transport)
     : command_(command), transport_(transport) {
   int threads = fair_thread_count(transport);
   together(transport, [&] {
     vector_instructions();  // a bad TELESCOPE_VECTORS is bad input, not a failed sample
-    goal_.emplace(model, settings, command);
+    goal_.emplace(model, settings, command, name);
     threads = settings.threads.value_or(goal_->traits.thread_safe ? threads : 1);
     crew_.emplace(model, settings.seed, threads);
   });

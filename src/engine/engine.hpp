@@ -23,7 +23,8 @@ struct Progress {
 class Engine {
  public:
   /// Collective. Throws InputError on every rank.
-  Engine(const Model& model, const Settings& settings, Command command, Transport& transport);
+  Engine(const Model& model, const std::string& name, const Settings& settings, Command command,
+         Transport& transport);
 
   /// Rank 0: goes on from a stored run. Throws InputError where the model is no longer the one that made it.
   void restore(const Record& record, bool retargeted, const std::function<void(const Progress&)>& observe);

@@ -67,7 +67,7 @@ Settings resumed_settings(const Settings& stored, const Settings& changes) {
 Job::Job(Order order, Transport& transport)
     : order_(std::move(order)),
       transport_(transport),
-      engine_(*order_.model, order_.settings, order_.options.command, transport) {
+      engine_(*order_.model, order_.name, order_.settings, order_.options.command, transport) {
   together(transport, [&] {
     const RunOptions& options = order_.options;
     require_in_range("checkpoint-every", options.checkpoint_every, positive);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 namespace telescope {
@@ -34,25 +35,31 @@ double sum(std::span<const Share> shares, const Term& term) {
   return total;
 }
 
+double sampling_variance(const Share& share) { return share.variance / share.samples; }
+
 }  // namespace
 
-double sampling_variance(const Share& share) {
-  return share.variance / share.samples * std::pow(share.samples / share.seen_at, 1 - std::log2(share.fall));
-}
-
 void allocate_by_doubling(std::span<Share> shares, double variance_budget, double budget) {
-  for (Share& share : shares) share.samples = std::exp2(std::ceil(std::log2(share.samples)));
+  const auto double_up = [](Share& share) {
+    share.samples *= 2;
+    share.variance *= 2 / share.fall;
+  };
+  for (Share& share : shares) {
+    const double least = std::exchange(share.samples, share.seen_at);
+    while (share.samples < least) double_up(share);
+  }
   budget -= sum(shares, [](const Share& s) { return s.samples * s.price; });
   for (double excess = 0; (excess = sum(shares, sampling_variance) - variance_budget) > 0;) {
     // No more than the excess is of use, which spares a dear doubling at the very end.
-    const auto profit = [&](const Share& s) {
-      const double removed = std::min(sampling_variance(s) * (1 - 1 / s.fall), excess);
-      return s.samples * s.price <= budget ? removed / (s.samples * s.cost) : 0;
-    };
-    Share& best = *std::ranges::max_element(shares, {}, profit);
-    if (!(profit(best) > 0)) return;
-    budget -= best.samples * best.price;
-    best.samples *= 2;
+    Share* best = nullptr;
+    double best_profit = 0;
+    for (Share& s : shares) {
+      const double profit = std::min(sampling_variance(s) * (1 - 1 / s.fall), excess) / (s.samples * s.cost);
+      if (s.samples * s.price <= budget && profit > best_profit) best_profit = profit, best = &s;
+    }
+    if (best == nullptr) return;
+    budget -= best->samples * best->price;
+    double_up(*best);
   }
 }
 

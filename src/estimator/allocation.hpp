@@ -16,9 +16,6 @@ struct Share {
 /// Raises the samples until Σ V/N ≤ variance_budget, rounding up.
 void allocate_for_variance(std::span<Share> shares, double variance_budget);
 
-/// The variance of the mean of the share's samples.
-double sampling_variance(const Share& share);
-
 /// For Sobol points, whose counts are powers of two: doubles the share that removes the most variance for its
 /// cost, until the variance is within `variance_budget`, or no doubling is within `budget`.
 void allocate_by_doubling(std::span<Share> shares, double variance_budget, double budget);

@@ -118,7 +118,8 @@ class Subject {
     const auto levels = levels_where([&](Term term) {
       return moments(term).m2 > 0 && !settled(evidence_.fullest(term, output_).value) &&
              !identical(term.level) &&
-             !negligible(evidence_, term, output_, 2 * evidence_.estimate(levels_, output_).std_error) &&
+             !negligible(evidence_, term, output_,
+                         (goal_.is_sobol() ? 4 : 2) * evidence_.estimate(levels_, output_).std_error) &&
              (matters(term) || moments(term).count >= goal_.most_pilot_samples(term) ||
               goal_.settings.samples);
     });

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "estimator/checks.hpp"
@@ -192,13 +193,16 @@ bool Estimator::settle(Purpose purpose) {
   if (purpose == Purpose::production && expected_.samples.empty())
     expected_ = Planner(goal_, evidence_, at_.levels).first_guess();
   double reserved = 0;
+  std::map<std::size_t, Estimate> estimates;  // by output, until the next round
   const auto doubled = [&](Term term) -> std::uint64_t {
     const bool enough = std::ranges::all_of(goal_.targets, [&](const Target& target) {
       // The first three levels have searched long enough for an output that never varies.
       if (term.level > goal_.first + 2 && never_varied(goal_, evidence_, at_.levels, target.output) &&
           !goal_.finest_is_fixed)
         return true;
-      const auto [value, std_error] = evidence_.estimate(at_.levels, target.output);
+      if (!estimates.contains(target.output))
+        estimates[target.output] = evidence_.estimate(at_.levels, target.output);
+      const auto [value, std_error] = estimates[target.output];
       return trusted(goal_, evidence_, term, target.output,
                      goal_.has_error_target ? wanted_error(target, value) : std_error);
     });
@@ -210,7 +214,7 @@ bool Estimator::settle(Purpose purpose) {
     reserved += cost;
     return std::min(2 * taken, goal_.most_pilot_samples(term));
   };
-  while (take(purpose, doubled)) reserved = 0;
+  while (take(purpose, doubled)) reserved = 0, estimates.clear();
   return !hopeless(goal_, evidence_, at_.levels);
 }
 
@@ -223,12 +227,12 @@ std::optional<Plan> Estimator::pilot() {
     const auto terms = static_cast<double>(at_.levels.terms().size());
     const double allowance = std::min(pilot_share * plan.cost / terms, goal_.pilot_cost_limit / 4);
     const bool may_grow = 1.5 * at_.pilot_level_cost < allowance;
-    if (plan.next && (planner.bias_is_resolved() || !may_grow)) {
+    if (!plan.next.empty() && (planner.bias_is_resolved() || !may_grow)) {
       // Dearer levels are left to extrapolation, so that sizing a huge job stays quick.
-      const Term next = *plan.next;
+      const Term next = plan.next.front();
       const double cost = static_cast<double>(goal_.first_samples(next)) * evidence_.counted_cost(next);
       if (cost <= std::min(goal_.pilot_cost_limit, goal_.budget / 16) || next.is_mixed()) {
-        at_.levels.add(next);
+        at_.levels.add(plan.next);
         continue;
       }
     }
@@ -263,11 +267,11 @@ void Estimator::adapt() {
       levels.base < highest_base ? levels.base = std::min(plan.levels.base, highest_base) : ++levels.finest;
       continue;
     }
-    if (const std::optional<Term> next = plan.next) {
+    if (const std::vector<Term> next = plan.next; !next.empty()) {
       // A level cannot be taken back, so noise must not add one: first take samples that are needed anyway.
       plan = planner.without_bias();
       if (planner.bias_is_resolved() || plan.cost_left <= plan.cost / 2) {
-        levels.add(*next);
+        levels.add(next);
         continue;
       }
     }

@@ -33,7 +33,8 @@ void Evidence::extend(std::vector<Request> requests) {
 }
 
 const Tally& Evidence::tally(const Series& series) const {
-  const auto found = tallies_.find({series.purpose, goal_.actual(series.term)});
+  const auto found =
+      tallies_.find(goal_.chain.empty() ? series : Series{series.purpose, goal_.actual(series.term)});
   return found == tallies_.end() ? nothing_ : found->second;
 }
 

@@ -47,6 +47,8 @@ class Evidence {
   /// The highest level whose correction was sampled; the goal's first level if there is none.
   [[nodiscard]] int top() const { return std::max(top_, goal_.first); }
 
+  /// 2 where the model says that a level does the work of two halvings of a step; else 1.
+  [[nodiscard]] double halvings() const { return goal_.traits.usual_order > 1 ? 2 : 1; }
   [[nodiscard]] Line ladder() const { return {.top = top()}; }
   [[nodiscard]] Line axis(std::size_t direction) const;
 

@@ -44,6 +44,7 @@ Frontier::Frontier(const Goal& goal, const Evidence& evidence, std::size_t outpu
     if (seen.count == 0) {
       sizes_[index] = most;
       bias_ += most.mean * beyond;
+      if (std::ranges::max(index) > goal.last) out_of_reach_ += most.mean * beyond;
       continue;
     }
     // As on a ladder: the prediction, moved into the mean's own confidence interval. One that has vanished by
@@ -56,14 +57,13 @@ Frontier::Frontier(const Goal& goal, const Evidence& evidence, std::size_t outpu
   }
 }
 
-std::optional<Term> Frontier::most_profitable(double eps) const {
+std::vector<Term> Frontier::extension(double allowed, double eps) const {
   // The best allocation spends √(V·C)·Σ√(V·C)/ε² on a term.
   double total_work = 0;
   for (const auto& [index, size] : sizes_)
     total_work += size.sampled ? std::sqrt(size.variance * goal_.cost(Term::mixed(index))) : 0;
 
-  std::optional<Term> best;
-  double best_profit = 0;
+  std::vector<std::pair<double, MultiIndex>> by_profit;
   for (const auto& [index, size] : sizes_) {
     bool admissible = !size.sampled && std::ranges::max(index) <= goal_.last;
     for (std::size_t d = 0; d < index.size() && admissible; ++d)
@@ -73,11 +73,20 @@ std::optional<Term> Frontier::most_profitable(double eps) const {
     const double cost = evidence_.planning_cost(term);
     const double work = std::max(std::sqrt(size.variance * cost) * total_work / square(eps),
                                  static_cast<double>(goal_.first_samples(term)) * cost);
-    // Where the last level stops one direction, the others cannot make up for it.
-    if (size.mean > bias_ / 1000 && size.mean / work > best_profit)
-      best_profit = size.mean / work, best = term;
+    by_profit.emplace_back(size.mean / work, index);
   }
-  return best;
+  std::ranges::sort(by_profit, std::greater());
+
+  // One that is far less profitable waits, since the neighbours of these may beat it.
+  std::vector<Term> terms;
+  double left = bias_;
+  for (const auto& [profit, index] : by_profit) {
+    if (left <= std::max({allowed, bias_ / 2, 1.1 * out_of_reach_}) || profit < by_profit.front().first / 4)
+      break;
+    terms.push_back(Term::mixed(index));
+    left -= sizes_.at(index).mean;
+  }
+  return terms;
 }
 
 }  // namespace telescope

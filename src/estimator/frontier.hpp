@@ -3,7 +3,7 @@
 
 #include <cstddef>
 #include <map>
-#include <optional>
+#include <vector>
 
 #include "estimator/evidence.hpp"
 
@@ -17,9 +17,11 @@ class Frontier {
   /// The sum of the sizes of all the differences outside the set.
   [[nodiscard]] double bias() const { return bias_; }
 
-  /// Of the indices whose lower neighbours are all in the set, the one that removes the most bias for its
-  /// work. The variance to be reached is eps².
-  [[nodiscard]] std::optional<Term> most_profitable(double eps) const;
+  /// Indices to add, those that remove the most bias for their work first, until the bias is `allowed` or has
+  /// halved. The run's error is to be eps.
+  [[nodiscard]] std::vector<Term> extension(double allowed, double eps) const;
+  /// The last level keeps most of the bias out of reach.
+  [[nodiscard]] bool is_capped() const { return bias_ < 1.1 * out_of_reach_; }
 
  private:
   struct Size {
@@ -30,7 +32,7 @@ class Frontier {
   const Goal& goal_;
   const Evidence& evidence_;
   std::map<MultiIndex, Size> sizes_;
-  double bias_ = 0;
+  double bias_ = 0, out_of_reach_ = 0;
 };
 
 }  // namespace telescope

@@ -85,16 +85,16 @@ void check_settings(const Settings& settings, const ModelTraits& traits) {
   in_order("finest", settings.finest, "max-level", settings.max_level);
 }
 
-void check_method(const Settings& settings, const ModelTraits& traits, Command command) {
+void check_method(const Settings& settings, const ModelTraits& traits, Command command,
+                  const std::string& name) {
   if (settings.sampler == Points::sobol && !traits.fixed_draws) {
-    throw InputError(
-        "--sampler sobol: this model's samples draw varying numbers of variates, and a Sobol point has a "
-        "fixed dimension");
+    throw InputError("--sampler sobol: " + name +
+                     " draws a varying number of variates, and a Sobol point has a fixed dimension");
   }
   if (settings.method == Method::mc && command == Command::diagnose)
     throw InputError("--method mc: it has no levels to diagnose");
   if (settings.method != Method::mimc) return;
-  if (traits.directions < 2) throw InputError("--method mimc: this model has only one direction to refine");
+  if (traits.directions < 2) throw InputError("--method mimc: " + name + " has only one direction to refine");
   if (settings.coarsest > 0) throw InputError("--coarsest: a multi-index run starts from index 0");
   if (std::min(settings.finest.value_or(traits.last_level), settings.max_level.value_or(traits.last_level)) <
       1)
@@ -170,9 +170,19 @@ std::vector<Term> Levels::terms() const {
   return terms;
 }
 
-void Levels::add(Term term) {
-  finest = std::max(finest, term.level);
-  if (term.is_mixed()) indices.insert(std::ranges::upper_bound(indices, term.index), term.index);
+std::size_t Levels::place_of(Term term) const {
+  constexpr std::size_t nowhere = std::numeric_limits<std::size_t>::max();
+  if (indices.empty())
+    return term.level >= base && term.coupled() == (term.level > base) ? term.level - base : nowhere;
+  const auto found = std::ranges::lower_bound(indices, term.index);
+  return found != indices.end() && *found == term.index ? found - indices.begin() : nowhere;
+}
+
+void Levels::add(const std::vector<Term>& terms) {
+  for (const Term term : terms) {
+    finest = std::max(finest, term.level);
+    if (term.is_mixed()) indices.insert(std::ranges::upper_bound(indices, term.index), term.index);
+  }
 }
 
 std::vector<MultiIndex> indices_up_to(MultiIndex edge) {
@@ -195,11 +205,11 @@ Term on_chain(Term term, const std::vector<int>& chain) {
   return term;
 }
 
-Goal::Goal(const Model& model, const Settings& settings, Command command)
+Goal::Goal(const Model& model, const Settings& settings, Command command, const std::string& name)
     : model(&model), traits(model.traits()), settings(settings) {
   check_model(model, traits);
   check_settings(settings, traits);
-  check_method(settings, traits, command);
+  check_method(settings, traits, command, name);
   targets = find_targets(settings, traits.outputs);
   if (settings.variance_reduction.empty())
     this->settings.variance_reduction = {command == Command::diagnose ? "none" : "auto"};

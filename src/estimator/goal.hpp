@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "telescope/math.hpp"
@@ -28,7 +29,9 @@ struct Levels {
   std::vector<MultiIndex> indices{};
 
   [[nodiscard]] std::vector<Term> terms() const;
-  void add(Term term);
+  /// In `terms()`, or past its end.
+  [[nodiscard]] std::size_t place_of(Term term) const;
+  void add(const std::vector<Term>& terms);
 };
 
 /// Each index that is nowhere above `edge`, after all those below it.
@@ -49,7 +52,7 @@ struct ReductionChoice {
 /// The settings, checked against the model and with their defaults filled in.
 struct Goal {
   /// Throws InputError.
-  Goal(const Model& model, const Settings& settings, Command command);
+  Goal(const Model& model, const Settings& settings, Command command, const std::string& name = "the model");
 
   /// From here on, only these levels exist.
   void keep_only(std::vector<int> levels);

@@ -65,7 +65,7 @@ double Outlook::level_bias(int level) const {
 }
 
 double Outlook::planning_bias(int level) const {
-  if (frontier_) return (next_index(1) ? goal_->safety : 1) * frontier_->bias() + training_bias_;
+  if (frontier_) return (frontier_->is_capped() ? 1 : goal_->safety) * frontier_->bias() + training_bias_;
   const bool can_be_lowered = level < goal_->last && !goal_->stated_bias(level, output_);
   return can_be_lowered ? goal_->safety * cautious_.sum_after(level - evidence_->top()) + training_bias_
                         : bias(level);
@@ -108,6 +108,12 @@ double Outlook::variance(Term term) const {
 }
 
 double Outlook::planning_variance(Term term) const {
+  const auto known = planning_variances_.find(term);
+  if (known != planning_variances_.end()) return known->second;
+  return planning_variances_[term] = work_out_planning_variance(term);
+}
+
+double Outlook::work_out_planning_variance(Term term) const {
   if (const auto known = goal_->known_variance(term, output_)) return *known;
   const Moments& moments = evidence_->latest(term, output_).value;
   if (moments.count == 0 || settled(moments)) {

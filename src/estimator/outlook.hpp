@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 
 #include "estimator/evidence.hpp"
@@ -24,8 +25,8 @@ class Outlook {
   /// An estimated one raised by the safety factor, and for a frozen plan by the doubt about α.
   [[nodiscard]] double planning_bias(int level) const;
 
-  /// In a multi-index run, the term that best lowers the bias for a target of eps.
-  [[nodiscard]] std::optional<Term> next_index(double eps) const { return frontier_->most_profitable(eps); }
+  /// In a multi-index run.
+  [[nodiscard]] const Frontier& frontier() const { return *frontier_; }
 
   /// The top correction is clearly larger than those below it, so they say nothing about the rest.
   [[nodiscard]] bool still_growing() const;
@@ -38,6 +39,7 @@ class Outlook {
     [[nodiscard]] double sum_after(int levels_past_top) const;
   };
 
+  [[nodiscard]] double work_out_planning_variance(Term term) const;
   [[nodiscard]] Decay decay(double errors_below_fit) const;
   [[nodiscard]] const Moments& correction(int level) const;
   [[nodiscard]] double fine_variance(int level) const;
@@ -50,6 +52,7 @@ class Outlook {
   double training_bias_, beta_;
   Decay likely_, cautious_;
   std::optional<Frontier> frontier_;
+  mutable std::map<Term, double> planning_variances_;  // each candidate plan asks again
 };
 
 }  // namespace telescope

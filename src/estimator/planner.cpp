@@ -25,8 +25,7 @@ constexpr double new_level_margin = 1.02;
 }  // namespace
 
 std::uint64_t Plan::samples_of(Term term) const {
-  const std::vector<Term> terms = levels.terms();
-  const auto at = static_cast<std::size_t>(std::ranges::find(terms, term) - terms.begin());
+  const std::size_t at = levels.place_of(term);
   return at < samples.size()
              ? static_cast<std::uint64_t>(std::fmin(samples[at], static_cast<double>(sample_limit)))
              : 0;
@@ -69,7 +68,8 @@ std::vector<Levels> Planner::candidates(int finest) const {
   if (goal_.settings.method == Method::mc) return {{finest, finest}};
   if (goal_.settings.coarsest) return {{*goal_.settings.coarsest, finest}};
   std::vector<Levels> all{{current_.base, finest}};
-  if (goal_.settings.keep_levels) return all;
+  // What Sobol points would gain on another base is not known.
+  if (goal_.settings.keep_levels || goal_.is_sobol()) return all;
   const int highest_base = std::min(evidence_.top(), finest - goal_.corrections_needed());
   for (int base = current_.base + 1; base <= highest_base; ++base) all.push_back({base, finest});
   return all;
@@ -226,7 +226,7 @@ Plan Planner::best_for_budget() const {
   return best;
 }
 
-// The set grows by one index at a time, while some target's bias is too large a part of its error.
+// The set grows while some target's bias is too large a part of its error.
 Plan Planner::best_index_set() const {
   Plan plan = goal_.has_error_target ? for_error(current_, Basis::with_bias) : for_budget(current_);
   const bool meets_targets = goal_.has_error_target && plan.cost_left <= budget_left();
@@ -234,12 +234,13 @@ Plan Planner::best_index_set() const {
   for (const Aim& aim : aims_) {
     const double eps =
         meets_targets ? aim.eps : std::sqrt(weighted_error(plan)) * aim.eps / aims_.front().eps;
-    if (!plan.next && !goal_.finest_is_fixed && aim.outlook.planning_bias(0) > multi_index_bias * eps)
-      plan.next = aim.outlook.next_index(eps);
+    if (plan.next.empty() && !goal_.finest_is_fixed)
+      plan.next = aim.outlook.frontier().extension(multi_index_bias * eps / goal_.safety, eps);
   }
-  if (plan.next &&
-      static_cast<double>(goal_.first_samples(*plan.next)) * goal_.cost(*plan.next) > budget_left())
-    plan.next.reset();
+  double room = budget_left();
+  std::erase_if(plan.next, [&](Term term) {
+    return (room -= static_cast<double>(goal_.first_samples(term)) * goal_.cost(term)) < 0;
+  });
   return plan;
 }
 
@@ -248,7 +249,7 @@ Plan Planner::best() const {
               : goal_.has_error_target ? best_for_error()
                                        : best_for_budget();
   if (!goal_.is_multi_index() && plan.cost_left > budget_left()) plan = best_for_budget();
-  if (plan.levels.finest > current_.finest) plan.next = Term::correction(current_.finest + 1);
+  if (plan.levels.finest > current_.finest) plan.next = {Term::correction(current_.finest + 1)};
   require_countable(goal_, std::ranges::max(plan.samples),
                     std::ranges::min_element(aims_, {}, &Aim::eps)->eps);
   return plan;

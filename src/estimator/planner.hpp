@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "estimator/allocation.hpp"
@@ -14,7 +13,7 @@ struct Plan {
   std::vector<double> samples;  ///< for each term, in all
   double cost = 0;              ///< of all those samples
   double cost_left = 0;         ///< of those not yet taken
-  std::optional<Term> next{};   ///< to be added to the levels in hand
+  std::vector<Term> next{};     ///< to be added to the levels in hand
 
   /// 0 for a term outside the plan.
   [[nodiscard]] std::uint64_t samples_of(Term term) const;

@@ -2,12 +2,34 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace telescope {
 namespace {
 
 // A variance this many times smaller than expected has missed its rare values.
 constexpr double quiet_ratio = 16;
+
+// Past the second differences, a mixed difference falls in each direction as that direction's own differences
+// do.
+std::optional<double> implied_by_axes(const Evidence& evidence, Term term, std::size_t output) {
+  MultiIndex anchor = term.index;
+  double fall = 1;
+  for (std::size_t d = 0; d < anchor.size(); ++d) {
+    if (anchor[d] <= 2) continue;
+    MultiIndex own{};
+    own[d] = std::exchange(anchor[d], 2);
+    const Term on_axis = Term::mixed(own);
+    const Moments& seen = evidence.fullest(on_axis, output).value;
+    const std::optional<double> variance =
+        settled(seen) ? seen.variance() : implied_variance(evidence, on_axis, output);
+    if (!variance) return std::nullopt;
+    fall *= evidence.fullest(on_axis.on_level(2), output).value.variance() / *variance;
+  }
+  const Moments& anchored = evidence.fullest(Term::mixed(anchor), output).value;
+  if (!(fall > 1) || !settled(anchored)) return std::nullopt;
+  return std::max(anchored.variance() / fall, evidence.latest(term, output).value.variance());
+}
 
 }  // namespace
 
@@ -32,17 +54,20 @@ double inconsistency(const Evidence& evidence, int level, std::size_t output) {
 }
 
 std::optional<double> implied_variance(const Evidence& evidence, Term term, std::size_t output) {
+  if (std::ranges::count(term.index, 0) + 1 < std::ssize(term.index))
+    return implied_by_axes(evidence, term, output);
   std::optional<double> implied;
   double fall = 2;
   for (int level = 2; term.coupled() && level < term.level; ++level) {
     const Moments& lower = evidence.fullest(term.on_level(level - 1), output).value;
     const Moments& here = evidence.fullest(term.on_level(level), output).value;
-    // A fall of more than 8 may only mean that this level has yet to meet its rare values.
+    // A fall of more than 8 a halving may only mean that this level has yet to meet its rare values.
     const bool decays = settled(lower) && settled(here) && here.variance() < lower.variance() / 1.5 &&
-                        here.variance() > lower.variance() / 8 &&
+                        here.variance() > lower.variance() / std::pow(8, evidence.halvings()) &&
                         static_cast<double>(here.count) >= 10 * lower.kurtosis();
     const bool believed = decays && here.variance() >= implied.value_or(0) / quiet_ratio;
-    if (believed) fall = std::clamp(lower.variance() / here.variance(), 2.0, 3.0);
+    if (believed)
+      fall = std::clamp(lower.variance() / here.variance(), 2.0, std::pow(3, evidence.halvings()));
     if (believed || implied)
       implied = (believed ? here.variance() : std::max(implied.value_or(0), here.variance())) / fall;
   }
@@ -84,10 +109,12 @@ bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t 
   };
   // A frozen plan stakes all on its pilot, whose variances are still a little low when they first settle.
   const double margin = goal.settings.plan == PlanKind::frozen ? 5 : 1;
+  // Counts that only double overshoot by half on average, which leaves room for more that is taken on trust.
+  const double slack = goal.is_sobol() ? 2 : 1;
   const bool tails_seen = credible_variance(evidence, term, output) == own.variance() &&
                           samples >= 5 * margin * own.kurtosis() && enough_for(below, 10, 0.25) &&
                           enough_for(above, 2.5, 2);
-  return (tails_seen || negligible(evidence, term, output, error / std::sqrt(margin))) &&
+  return (tails_seen || negligible(evidence, term, output, slack * error / std::sqrt(margin))) &&
          !(term.coupled() && in_doubt(term.level, evidence.fine(term.coarse, output))) &&
          !in_doubt(term.level + 1, above);
 }

@@ -13,7 +13,8 @@ namespace telescope {
 double inconsistency(const Evidence& evidence, int level, std::size_t output);
 
 /// Once two settled corrections show the variance decaying, those above them need not show their own: it is
-/// taken to fall as it did between those two, by 2 to 3 a level. Nothing where there are no such two.
+/// taken to fall as it did between those two, by 2 a level to 3 a halving. Nothing where there are no such
+/// two.
 std::optional<double> implied_variance(const Evidence& evidence, Term term, std::size_t output);
 
 /// The sample variance; or the implied one, where that is so much larger that the samples must have missed

@@ -108,6 +108,8 @@ class Tuner {
           tame ? moments.variance() / square(wanted_error(target, moments.mean)) : infinity;
       job = std::max(job, samples * goal_.model->cost(terms_.front()));
     }
+    // Sobol points need only a drift, and that only for a rare event.
+    if (goal_.is_sobol() && goal_.reduction.automatic && std::isfinite(job)) return false;
     job = std::min(job, goal_.budget);
     samples_ = static_cast<std::uint64_t>(std::clamp(job / (100 * cost_each), least, 8 * least));
     return job > 4 * least * cost_each || !goal_.reduction.automatic;

@@ -44,7 +44,7 @@ class CreditSpde : public MultiIndexModel {
  public:
   CreditSpde(const Pool& pool, const Coarsest& coarsest)
       : MultiIndexModel({.outputs = {{"loss"}},
-                         .pace = {1024, 2048, 1 << 24},
+                         .pace = {2048, 2048, 1 << 24},
                          .last_level = 9,
                          .weak_order = 2,
                          .usual_order = 1.5,

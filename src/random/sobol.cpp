@@ -19,23 +19,39 @@
 HWY_BEFORE_NAMESPACE();
 namespace telescope::HWY_NAMESPACE {
 
-/// Φ⁻¹(½ + q) = q·g(w) with w = −2 ln(1 − 4q²). g is a Chebyshev fit in w, and in the tails in √w.
-HWY_INLINE Double inverse_normal(Double q) {
-  const Double twice = hn::Add(q, q);
-  const Double w = minus_two_log(hn::Mul(hn::Sub(all(1), twice), hn::Add(all(1), twice)));
-  const Double central = polynomial(hn::Sub(w, all(6.25)), 4.444098662288806e-16, -8.551416747388774e-15,
-                                    -4.8823371822971515e-14, 2.8475967109780267e-12, -2.3472624635561468e-11,
-                                    -3.192977778332301e-10, 9.369464659585615e-09, -6.037453958345346e-08,
-                                    -1.2271489824498163e-06, 3.301045533197361e-05, -0.00026187754964185735,
-                                    -0.0042664500944745104, 0.3396349583451978, 4.6772414202604375);
-  const auto in_tail = hn::Gt(w, all(12.5));
-  if (hn::AllFalse(DoubleTag(), in_tail)) return hn::Mul(q, central);
-  const Double tail = polynomial(hn::Sub(hn::Sqrt(w), all(5)), -1.364459145090705e-08, -4.003845569414635e-08,
-                                 5.284385911215214e-07, -1.1521604802046647e-06, -1.1663994393342203e-06,
-                                 1.3850058938996781e-05, -5.0870196629324137e-05, 0.00013314669083243773,
-                                 -0.0002968206513473921, 0.0006934294088698352, -0.0019159875007911749,
-                                 0.0043344296575858745, 2.0151881380316534, 9.535435388995325);
-  return hn::Mul(q, hn::IfThenElse(in_tail, tail, central));
+// Four vectors go through each step together, which hides its latency.
+constexpr std::size_t together = 4, lanes = hn::MaxLanes(DoubleTag());
+#define TELESCOPE_EACH(k) _Pragma("GCC unroll 4") for (std::size_t k = 0; k < together; ++k)
+
+/// Φ⁻¹(½ + q) = q·g(w) with w = −2 ln(1 − 4q²). g is a Chebyshev fit in w, and in the tails in √w, good to
+/// 3e-10.
+HWY_INLINE void inverse_normal(Double (&q)[together]) {
+  static constexpr std::array central{
+      4.444098662288806e-16,   -8.551416747388774e-15, -4.8823371822971515e-14, 2.8475967109780267e-12,
+      -2.3472624635561468e-11, -3.192977778332301e-10, 9.369464659585615e-09,   -6.037453958345346e-08,
+      -1.2271489824498163e-06, 3.301045533197361e-05,  -0.00026187754964185735, -0.0042664500944745104,
+      0.3396349583451978,      4.6772414202604375};
+  Double w[together], g[together];
+  TELESCOPE_EACH(k) {
+    const Double twice = hn::Add(q[k], q[k]);
+    w[k] = hn::Sub(minus_two_log(hn::Mul(hn::Sub(all(1), twice), hn::Add(all(1), twice))), all(6.25));
+    g[k] = all(central[0]);
+  }
+#pragma GCC unroll 16
+  for (std::size_t n = 1; n < central.size(); ++n)
+    TELESCOPE_EACH(k) g[k] = hn::MulAdd(g[k], w[k], all(central[n]));
+  const Double farthest = hn::Max(hn::Max(w[0], w[1]), hn::Max(w[2], w[3]));
+  if (!hn::AllFalse(DoubleTag(), hn::Gt(farthest, all(6.25)))) {
+    TELESCOPE_EACH(k) {
+      const Double tail = polynomial(
+          hn::Sub(hn::Sqrt(hn::Add(w[k], all(6.25))), all(5)), -1.364459145090705e-08, -4.003845569414635e-08,
+          5.284385911215214e-07, -1.1521604802046647e-06, -1.1663994393342203e-06, 1.3850058938996781e-05,
+          -5.0870196629324137e-05, 0.00013314669083243773, -0.0002968206513473921, 0.0006934294088698352,
+          -0.0019159875007911749, 0.0043344296575858745, 2.0151881380316534, 9.535435388995325);
+      g[k] = hn::IfThenElse(hn::Gt(w[k], all(6.25)), tail, g[k]);
+    }
+  }
+  TELESCOPE_EACH(k) q[k] = hn::Mul(q[k], g[k]);
 }
 
 using DigitsTag = hn::ScalableTag<std::uint32_t>;
@@ -62,32 +78,38 @@ HWY_INLINE Digits scramble(Digits x, Digits offset, Digits factor) {
   return swap_groups<16>(swap_groups<8>(x, 0x00FF00FF), 0x0000FFFF);
 }
 
-/// One draw of some packs, `stride` apart. `words` holds each lane's offset, then each lane's factor.
+/// `points` has each pack's draws in turn, and `words` for each draw the lanes' offsets and then their
+/// factors.
 template <Variate Kind>
-void fill_coordinate(const std::uint32_t* points, std::size_t packs, const std::uint32_t* words,
-                     bool mirrored, double* out, std::size_t stride) {
+void fill_scrambled(const std::uint32_t* points, Stream::Window window, const std::uint32_t* words,
+                    bool mirrored, double* HWY_RESTRICT out) {
   alignas(64) std::int32_t centred[Stream::capacity * pack_size];  // NOLINT(*-member-init)
   const hn::RebindToSigned<DigitsTag> signed_tag;
   const Digits flip = hn::Set(DigitsTag(), mirrored ? 0x7FFFFFFF : 0x80000000);
-  for (std::size_t pack = 0; pack < packs; ++pack) {
+  const std::size_t rows = window.packs * window.draws;
+  for (std::size_t row = 0, draw = 0; row < rows; ++row, draw = draw + 1 == window.draws ? 0 : draw + 1) {
+    const std::uint32_t* own = words + draw * 2 * pack_size;
+#pragma GCC unroll 4
     for (std::size_t lane = 0; lane < pack_size; lane += hn::Lanes(DigitsTag())) {
-      const Digits x = scramble(hn::Set(DigitsTag(), points[pack]), hn::LoadU(DigitsTag(), words + lane),
-                                hn::LoadU(DigitsTag(), words + pack_size + lane));
-      hn::Store(hn::BitCast(signed_tag, hn::Xor(x, flip)), signed_tag, centred + pack * pack_size + lane);
+      const Digits x = scramble(hn::Set(DigitsTag(), points[row]), hn::LoadU(DigitsTag(), own + lane),
+                                hn::LoadU(DigitsTag(), own + pack_size + lane));
+      hn::Store(hn::BitCast(signed_tag, hn::Xor(x, flip)), signed_tag, centred + row * pack_size + lane);
     }
   }
-  for (std::size_t pack = 0; pack < packs; ++pack) {
-#pragma GCC unroll 4
-    for (std::size_t lane = 0; lane < pack_size; lane += hn::Lanes(DoubleTag())) {
-      const auto whole = hn::Load(hn::Rebind<std::int32_t, DoubleTag>(), centred + pack * pack_size + lane);
-      const Double q = hn::MulAdd(hn::PromoteTo(DoubleTag(), whole), all(0x1p-32), all(0x1p-33));
-      Double x = hn::Add(q, all(0.5));
-      if (Kind == Variate::normal) x = inverse_normal(q);
-      if (Kind == Variate::exponential) x = hn::Mul(minus_two_log(x), all(0.5));
-      hn::Store(x, DoubleTag(), out + pack * stride + lane);
+  for (std::size_t at = 0; at < rows * pack_size; at += together * lanes) {
+    Double x[together];
+    TELESCOPE_EACH(k) {
+      const auto whole = hn::Load(hn::Rebind<std::int32_t, DoubleTag>(), centred + at + k * lanes);
+      x[k] = hn::MulAdd(hn::PromoteTo(DoubleTag(), whole), all(0x1p-32),
+                        all(0x1p-33 + (Kind == Variate::normal ? 0 : 0.5)));
+      if (Kind == Variate::exponential) x[k] = hn::Mul(minus_two_log(x[k]), all(0.5));
     }
+    if (Kind == Variate::normal) inverse_normal(x);
+    TELESCOPE_EACH(k) hn::Store(x[k], DoubleTag(), out + at + k * lanes);
   }
 }
+
+#undef TELESCOPE_EACH
 
 }  // namespace telescope::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -101,8 +123,8 @@ constexpr std::uint32_t scrambling_substream = (1U << 30) - 2;
 
 /// The variates take turns, so that the first draws of each get some of the best dimensions.
 std::size_t dimension_of(Variate variate, std::uint64_t draw) {
-  if (variate == Variate::normal) return 2 * draw - draw % 2;
-  return 4 * draw + (variate == Variate::exponential ? 2 : 3);
+  if (variate == Variate::normal) return draw < 4 ? 2 * draw - draw % 2 : draw + 4;
+  return (draw < 2 ? 4 * draw + 2 : 2 * draw + 128) + (variate == Variate::uniform ? 1 : 0);
 }
 
 /// One coordinate of every point, with its digits reversed, as a sum of a table entry for each four bits of
@@ -131,9 +153,9 @@ std::vector<Coordinate> make_coordinates() {
 void fill_sobol(StreamKey key, Variate variate, Stream::Window window, bool mirrored,
                 std::vector<std::uint32_t>& scramblings, double* out) {
   static const std::vector<Coordinate> coordinates = make_coordinates();
-  static const std::array fills{TELESCOPE_WIDEST(fill_coordinate<Variate::normal>),
-                                TELESCOPE_WIDEST(fill_coordinate<Variate::uniform>),
-                                TELESCOPE_WIDEST(fill_coordinate<Variate::exponential>)};
+  static const std::array fills{TELESCOPE_WIDEST(fill_scrambled<Variate::normal>),
+                                TELESCOPE_WIDEST(fill_scrambled<Variate::uniform>),
+                                TELESCOPE_WIDEST(fill_scrambled<Variate::exponential>)};
   if (window.first_pack >> 32 != 0) throw std::out_of_range("there are only 2^32 Sobol points");
   while (scramblings.size() < (window.first_draw + window.draws) * 2 * pack_size) {
     const auto stream = 4 * scrambling_substream + static_cast<std::uint32_t>(variate);
@@ -142,18 +164,18 @@ void fill_sobol(StreamKey key, Variate variate, Stream::Window window, bool mirr
     scramblings.insert(scramblings.end(), words.begin(), words.end());
   }
 
+  std::array<std::uint32_t, Stream::capacity> points{};
   for (std::uint64_t n = 0; n < window.draws; ++n) {
-    const std::uint64_t draw = window.first_draw + n;
-    const Coordinate& coordinate = coordinates[dimension_of(variate, draw)];
-    std::array<std::uint32_t, Stream::capacity> points;  // NOLINT(*-member-init)
+    const Coordinate& coordinate = coordinates[dimension_of(variate, window.first_draw + n)];
     for (std::size_t pack = 0; pack < window.packs; ++pack) {
-      points[pack] = 0;
-      for (std::size_t k = 0; k < coordinate.size(); ++k)
-        points[pack] ^= coordinate[k][(window.first_pack + pack) >> 4 * k & 15];
+      std::uint32_t point = 0;
+      for (std::uint64_t index = window.first_pack + pack, k = 0; index > 0; index >>= 4, ++k)
+        point ^= coordinate[k % 8][index & 15];
+      points[pack * window.draws + n] = point;
     }
-    fills[static_cast<std::size_t>(variate)](points.data(), window.packs, &scramblings[draw * 2 * pack_size],
-                                             mirrored, out + n * pack_size, window.draws * pack_size);
   }
+  fills[static_cast<std::size_t>(variate)](points.data(), window,
+                                           &scramblings[window.first_draw * 2 * pack_size], mirrored, out);
 }
 
 }  // namespace telescope

@@ -2,8 +2,6 @@
 
 #include "telescope/detail/targets.hpp"
 
-#include <hwy/targets.h>
-
 #include <cstdlib>
 #include <string>
 
@@ -12,10 +10,22 @@
 namespace telescope {
 namespace {
 
+// Highway can say this too, but its library spends 3 ms on loading, which is a seventh of a small run.
+std::int64_t supported_targets() {
+#if HWY_ARCH_X86_64
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
+    const bool wide = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512bw");
+    return HWY_AVX2 | (wide ? HWY_AVX3 : 0);
+  }
+#endif
+  return 0;
+}
+
 std::int64_t find_targets() {
   const char* variable = std::getenv("TELESCOPE_VECTORS");  // NOLINT(concurrency-mt-unsafe): only read
   const std::string widest = variable == nullptr ? "" : variable;
-  const std::int64_t supported = hwy::SupportedTargets();
+  const std::int64_t supported = supported_targets();
   if (widest.empty() || widest == "avx512") return supported;
   if (widest == "avx2") return supported & ~HWY_AVX3;
   if (widest == "none") return supported & ~(HWY_AVX3 | HWY_AVX2);

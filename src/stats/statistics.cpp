@@ -70,8 +70,11 @@ void Statistics::weigh_replicates() {
     for (std::size_t lane = 0; lane < pack_size; ++lane) between.merge({1, sums[k * pack_size + lane]});
     const auto count = static_cast<double>(value.count);
     const double least = std::min(std::max(value.kurtosis(), 4.0) / count, 1.0);
-    if (value.m2 > 0)
-      value.dependence = std::max(pack_size * between.variance() / (count * value.variance()), least);
+    // A planner stops doubling where the spread happens to be low. Half its own standard error makes up for
+    // that.
+    const double doubt = between.m2 > 0 ? std::sqrt((between.kurtosis() - 1) / pack_size) : 0;
+    const double spread = (1 + doubt / 2) * between.variance();
+    if (value.m2 > 0) value.dependence = std::max(pack_size * spread / (count * value.variance()), least);
   }
 }
 

@@ -15,7 +15,9 @@ def error_in_eps(case, more):
         for name, value in case["options"].items()
         for item in (value if isinstance(value, list) else [value])
     ]
-    output = case.get("output", case["options"].get("measure", "price"))
+    output = case.get(
+        "output", case["options"].get("measure", "loss" if case["model"] == "credit-spde" else "price")
+    )
     result = report(
         f"run {case['model']} --eps {output}={case['eps']} --seed {zlib.crc32(case['id'].encode())} {more}",
         *options,
@@ -33,10 +35,14 @@ def error_in_eps(case, more):
         ("stopping-references", ""),
         ("quantlib-american", ""),
         ("nested-references", ""),
+        ("spde-references", ""),
+        ("spde-references", "--method mimc"),
+        ("references", "--sampler sobol"),
     ],
 )
 def test_prices_match_independent_values(file, more):
     cases = json.loads((ROOT / f"tests/data/{file}.json").read_text())
+    cases = [case for case in cases if "sobol" not in more or case["model"] == "gbm"]
     errors = {case["id"]: error_in_eps(case, more) for case in cases}
     assert {name: error for name, error in errors.items() if error > 4} == {}
     assert math.sqrt(sum(error**2 for error in errors.values()) / len(errors)) < 1.3

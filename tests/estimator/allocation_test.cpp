@@ -40,7 +40,7 @@ TEST(Allocation, MeetsItsLimitAndCannotBeImproved) {
 
     double used = 0, used_if_rounded_other_way = 0, best_gain = 0, worst_gain = INFINITY;
     for (std::size_t i = 0; i < shares.size(); ++i) {
-      const auto [variance, cost, price, samples] = shares[i];
+      const auto [variance, cost, price, samples, fall, seen_at] = shares[i];
       ASSERT_GE(samples, floors[i].samples);
       const bool raised = samples > floors[i].samples;
       used += by_budget ? samples * cost : variance / samples;

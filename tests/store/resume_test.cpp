@@ -25,12 +25,17 @@ TEST(Resume, StopsAtRandomTurnsChangeNoBit) {
   std::mt19937_64 random(1);
   const auto barrier = make(gbm_model(), "--payoff barrier --greeks");
   const auto swing = make(swing_model(), "--dates 64 --rights 16");
+  const auto pool = make(credit_spde_model());
   int file = 0;
   for (auto [model, settings] : std::vector<std::pair<const Model*, Settings>>{
            {barrier.get(), {.eps = 0.02}},
            {barrier.get(), {.eps = 0.02, .plan = PlanKind::frozen}},
            {barrier.get(), {.eps = 0.1, .method = Method::mc}},
            {barrier.get(), {.budget = 3e6}},
+           {barrier.get(), {.eps = 0.005, .sampler = Points::sobol}},
+           {pool.get(), {.eps = 3e-5, .method = Method::mimc}},
+           {pool.get(),
+            {.eps = 1e-4, .plan = PlanKind::frozen, .method = Method::mimc, .sampler = Points::sobol}},
            {swing.get(), {.eps = 0.004}},
            {swing.get(), {.eps = 0.004, .plan = PlanKind::frozen}},
        }) {

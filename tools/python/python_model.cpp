@@ -7,6 +7,7 @@
 
 #include "random.hpp"
 #include "telescope/error.hpp"
+#include "telescope/multi_index.hpp"
 
 namespace telescope {
 namespace {
@@ -14,20 +15,31 @@ namespace {
 // Blocks large enough to hide the interpreter, and a pilot small enough for a model that turns out slow.
 constexpr Pace numpy_samples{1 << 15, 32, 1 << 22};
 
+ModelTraits traits_of(const py::object& model) {
+  ModelTraits traits{.outputs = {},
+                     .pace = model.attr("slow").cast<bool>() ? slow_samples : numpy_samples,
+                     .last_level = model.attr("last_level").cast<int>(),
+                     .top_is_exact = model.attr("top_is_exact").cast<bool>(),
+                     .weak_order = model.attr("weak_order").cast<double>(),
+                     .thread_safe = model.attr("threads").cast<int>() > 1};
+  for (const std::string& name : model.attr("outputs").cast<std::vector<std::string>>())
+    traits.outputs.push_back({name});
+  return traits;
+}
+
+void store(const py::handle& values, Block& block, bool fine) {
+  const std::size_t outputs = block.shape().outputs, size = block.size();
+  const Numbers numbers = to_rows(values, outputs, size, size == 1, fine ? "fine" : "coarse", block.first());
+  for (std::size_t k = 0; k < outputs; ++k)
+    std::copy_n(numbers.data() + k * size, size, (fine ? block.fine(k) : block.coarse(k)).begin());
+}
+
 class PythonModel : public Model {
  public:
-  explicit PythonModel(std::shared_ptr<Callee> callee) : callee_(std::move(callee)) {
-    const py::object& model = callee_->model();
-    traits_ = {.outputs = {},
-               .pace = model.attr("slow").cast<bool>() ? slow_samples : numpy_samples,
-               .last_level = model.attr("last_level").cast<int>(),
-               .top_is_exact = model.attr("top_is_exact").cast<bool>(),
-               .weak_order = model.attr("weak_order").cast<double>(),
-               .thread_safe = model.attr("threads").cast<int>() > 1};
-    for (const std::string& name : model.attr("outputs").cast<std::vector<std::string>>())
-      traits_.outputs.push_back({name});
-    costs_ = model.attr("level_costs")().cast<std::vector<double>>();
-  }
+  explicit PythonModel(std::shared_ptr<Callee> callee)
+      : callee_(std::move(callee)),
+        traits_(traits_of(callee_->model())),
+        costs_(callee_->model().attr("level_costs")().cast<std::vector<double>>()) {}
 
   [[nodiscard]] ModelTraits traits() const override { return traits_; }
   [[nodiscard]] double cost(Term term) const override {
@@ -51,22 +63,40 @@ class PythonModel : public Model {
   }
 
  private:
-  void store(const py::handle& values, Block& block, bool fine) const {
-    const std::size_t outputs = traits_.outputs.size(), size = block.size();
-    const Numbers numbers =
-        to_rows(values, outputs, size, traits_.pace.leaf == 1, fine ? "fine" : "coarse", block.first());
-    for (std::size_t k = 0; k < outputs; ++k)
-      std::copy_n(numbers.data() + k * size, size, (fine ? block.fine(k) : block.coarse(k)).begin());
-  }
-
   std::shared_ptr<Callee> callee_;
   ModelTraits traits_;
   std::vector<double> costs_;
 };
 
+class PythonGrids : public MultiIndexModel {
+ public:
+  explicit PythonGrids(std::shared_ptr<Callee> callee)
+      : MultiIndexModel(traits_of(callee->model()),
+                        callee->model().attr("growth").cast<std::vector<double>>()),
+        callee_(std::move(callee)),
+        directions_(static_cast<std::ptrdiff_t>(traits().directions)) {}
+
+  void interrupt() const override { callee_->interrupt(); }
+
+ private:
+  void sample_corner(const Corner& corner, Block& block) const override {
+    const Callee::Visit visit;
+    const auto levels = [&](const MultiIndex& index) {
+      return py::tuple(py::cast(std::vector(index.begin(), index.begin() + directions_)));
+    };
+    const LentRandom random(PythonRandom::of(block));
+    const py::tuple arguments = py::make_tuple(levels(corner.index), levels(corner.finest), random.object);
+    store(callee_->call("function", arguments, block.first()), block, true);
+  }
+
+  std::shared_ptr<Callee> callee_;
+  std::ptrdiff_t directions_;
+};
+
 }  // namespace
 
 std::unique_ptr<Model> python_model(std::shared_ptr<Callee> callee) {
+  if (!callee->model().attr("growth").is_none()) return std::make_unique<PythonGrids>(std::move(callee));
   return std::make_unique<PythonModel>(std::move(callee));
 }
 

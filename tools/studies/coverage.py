@@ -35,6 +35,7 @@ class Case:
 
 
 PLAIN = {"variance_reduction": "none"}
+SOBOL = {"sampler": "sobol"}
 AT_THE_MONEY = black_scholes(100)
 BROADIE_KAYA = {"rate": 0.0319, "v0": 0.010201, "kappa": 6.21, "theta": 0.019, "xi": 0.61, "rho": -0.7}
 # The values that are not computed here are from tests/data.
@@ -71,6 +72,14 @@ CASES = {
     "expected shortfall": Case(
         "nested-quadratic", {"measure": "es", "tail": 0.025}, 0.005, 0.1160451302, "es"
     ),
+    "call, Sobol": Case("gbm", SOBOL, 0.001, AT_THE_MONEY["call"]),
+    "Euler digital, Sobol": Case(
+        "gbm", {"scheme": "euler", "payoff": "digital", **SOBOL}, 0.002, AT_THE_MONEY["digital"]
+    ),
+    "lookback, Sobol": Case("gbm", {"payoff": "lookback", **SOBOL}, 0.005, 17.2168022374),
+    "barrier, Sobol": Case("gbm", {"payoff": "barrier", **SOBOL}, 0.01, 9.9492703086),
+    "credit tranche": Case("credit-spde", {}, 5e-5, 0.011209838, "loss"),
+    "credit tranche, multi-index": Case("credit-spde", {"method": "mimc"}, 5e-5, 0.011209838, "loss"),
 }
 PLANS = ("adaptive", "frozen")
 

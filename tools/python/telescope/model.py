@@ -7,7 +7,10 @@ from numpy.typing import ArrayLike
 
 from ._core import InputError, Random
 
-Function = Callable[[int, Random], tuple[ArrayLike, ArrayLike | None]]
+Index = tuple[int, ...]
+Function = (
+    Callable[[int, Random], tuple[ArrayLike, ArrayLike | None]] | Callable[[Index, Index, Random], ArrayLike]
+)
 
 
 @dataclass(frozen=True)
@@ -31,10 +34,18 @@ class Model:
     """For a millisecond or more a sample: blocks are single samples, which the workers share evenly."""
     threads: int = 1
     """Calls at once on each rank. More than one helps only a function that waits."""
+    growth: Sequence[float] | None = None
+    """For a multi-index model: the factor on the cost from a level in each of 2 to 4 directions.
+
+    The function is then one of (index, finest, random), and returns the values on the grid `index` alone.
+    It is called for each corner of a term with the same random numbers, to be drawn as for the grid `finest`.
+    """
 
     def __post_init__(self) -> None:
         if isinstance(self.outputs, str):
             raise InputError(f"outputs={self.outputs!r}: must be a list of names")
+        if self.growth is not None and self.cost is not None:
+            raise InputError("cost: a multi-index model's cost is given by its growth")
         listed = None if self.cost is None or callable(self.cost) else len(self.cost)
         if listed is not None and listed <= self.last_level:
             raise InputError(f"cost: {listed} costs for {self.levels} levels")

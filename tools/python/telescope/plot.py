@@ -5,13 +5,14 @@ import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
-from .result import Result, load
+from .result import Level, Result, load
 
 
 class _Page(Figure):
@@ -33,19 +34,49 @@ def _positive(values: Sequence[float]) -> np.ndarray:
     return np.where(sizes > 0, sizes, np.nan)
 
 
-def _decay(axes: Axes, result: Result, field: str, rate: str, symbol: str, title: str) -> None:
-    levels = np.array([level.level for level in result.levels])
-    corrections = _positive([getattr(level, field)[0] for level in result.levels])[1:]
-    values = _positive([getattr(level, "fine_" + field)[0] for level in result.levels])
-    axes.plot(levels, values, "s-", color="0.6", label="$P_l$")
-    axes.plot(levels[1:], corrections, "o-", label="$P_l - P_{l-1}$")
-    slope = result.rates[rate]
-    if np.isfinite(slope) and np.isfinite(corrections).any():
-        line = 2.0 ** (-slope * levels[1:])
-        label = f"{symbol} = {slope:.2f} ± {result.rates[rate + '_error']:.2f}"
-        axes.plot(levels[1:], line * np.nanmedian((corrections / line)[-6:]), "k--", linewidth=1, label=label)
+def _line(
+    axes: Axes, terms: Sequence[Level], field: str, rates: dict[str, Any], rate: str, name: str
+) -> None:
+    """Corrections against their level, with the fitted slope."""
+    levels = np.array([term.level for term in terms])
+    sizes = _positive([getattr(term, field)[0] for term in terms])
+    (drawn,) = axes.plot(levels, sizes, "o-", label=name)
+    if np.isfinite(rates[rate]) and np.isfinite(sizes).any():
+        # The rate is for each step of the chain, whatever its levels are numbered.
+        line = 2.0 ** (-rates[rate] * np.arange(len(terms)))
+        label = f"{'α' if rate == 'alpha' else 'β'} = {rates[rate]:.2f} ± {rates[rate + '_error']:.2f}"
+        axes.plot(
+            levels,
+            line * np.nanmedian((sizes / line)[-6:]),
+            "--",
+            color=drawn.get_color(),
+            linewidth=1,
+            label=label,
+        )
+
+
+def _decay(axes: Axes, result: Result, field: str, rate: str, title: str) -> None:
+    for d, rates in enumerate(result.data["direction_rates"]):
+        axis = [term for term in result.levels if 0 < term.index[d] == sum(term.index)]
+        _line(axes, axis, field, rates, rate, f"direction {d + 1}")
+    if not result.data["direction_rates"]:
+        values = _positive([getattr(level, "fine_" + field)[0] for level in result.levels])
+        axes.plot([level.level for level in result.levels], values, "s-", color="0.6", label="$P_l$")
+        _line(axes, result.levels[1:], field, result.rates, rate, "$P_l - P_{l-1}$")
     _by_level(axes, title)
     axes.legend()
+
+
+def _index_set(axes: Axes, result: Result) -> None:
+    """Over the first two directions, summed over any others."""
+    samples = np.zeros(np.max([term.index[:2] for term in result.levels], axis=0) + 1)
+    for term in result.levels:
+        samples[term.index[0], term.index[1]] += term.samples
+    image = axes.imshow(np.ma.masked_equal(samples.T, 0), origin="lower", aspect="auto", norm="log")
+    axes.figure.colorbar(image, label="samples")
+    axes.set(title="The index set", xlabel="direction 1", ylabel="direction 2")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(integer=True))
 
 
 def _samples(axes: Axes, result: Result) -> None:
@@ -62,7 +93,11 @@ def _samples(axes: Axes, result: Result) -> None:
 
 
 def _kurtosis(axes: Axes, result: Result) -> None:
-    axes.plot([level.level for level in result.levels], [level.kurtosis[0] for level in result.levels], "o-")
+    axes.plot(
+        [level.level for level in result.levels],
+        [level.kurtosis[0] for level in result.levels],
+        "o" if result.levels[0].index else "o-",
+    )
     axes.axhline(3, color="0.6", linewidth=1, label="normal")
     _by_level(axes, "Kurtosis")
     axes.yaxis.set_minor_formatter(NullFormatter())
@@ -122,11 +157,16 @@ def _label(result: Result, all_results: Sequence[Result]) -> str:
     """The method, and whatever else sets this run's series apart."""
 
     def settings(one: Result) -> dict[str, object]:
-        return {"model": one.data["model"], "plan": one.data["options"]["plan"], **one.data["parameters"]}
+        return {
+            "model": one.data["model"],
+            **{key: one.data["options"][key] for key in ("plan", "sampler")},
+            **one.data["parameters"],
+        }
 
     own = settings(result)
     differing = [str(v) for k, v in own.items() if any(settings(other).get(k) != v for other in all_results)]
-    return " ".join(["plain MC" if result.data["options"]["method"] == "mc" else "MLMC", *differing])
+    method = {"mc": "plain MC", "mlmc": "MLMC", "mimc": "MIMC"}[result.data["options"]["method"]]
+    return " ".join([method, *differing])
 
 
 def _literal(text: str) -> str:
@@ -154,7 +194,7 @@ def draw_costs(axes: Axes, results: Sequence[Result]) -> None:
                 plain,
                 "s:",
                 color=line.get_color(),
-                label=label.replace("MLMC", "plain MC (forecast)", 1),
+                label="plain MC (forecast)" + label[len("MLMC") :],
             )
     axes.set(title="Cost against error", xlabel="ε", ylabel="ε² × cost")
     axes.xaxis.set_minor_formatter(NullFormatter())
@@ -169,13 +209,15 @@ def page(results: Sequence[Result]) -> Figure:
     best = min(results, key=lambda result: (len(result.levels) == 1, np.nan_to_num(result.rmse, nan=np.inf)))
     figure = _Page(figsize=(13, 7.5), layout="constrained")
     panels = list(figure.subplot_mosaic("abc;def").values())
-    _decay(panels[0], best, "mean", "alpha", "α", "|Mean|")
-    _decay(panels[1], best, "variance", "beta", "β", "Variance")
+    _decay(panels[0], best, "mean", "alpha", "|Mean|")
+    _decay(panels[1], best, "variance", "beta", "Variance")
     _samples(panels[2], best)
     _kurtosis(panels[3], best)
     _history(panels[4], best)
     if len(results) > 1:
         draw_costs(panels[5], results)
+    elif best.levels[0].index:
+        _index_set(panels[5], best)
     elif best.data["boundary"]:
         _boundary(panels[5], best)
     else:

@@ -42,6 +42,8 @@ class Level:
     coarse_mean: list[float]
     coarse_variance: list[float]
     inconsistency: list[float]
+    index: list[int]
+    """Of a multi-index term."""
 
 
 Row = TypeVar("Row", Output, Level)
