@@ -27,6 +27,12 @@ def test_the_commands_run(page):
     )
 
 
+@pytest.mark.parametrize("page", ["nested", "methods"])
+def test_the_python_examples_converge(page):
+    (script,) = re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
+    assert "converged" in cli("-Werror -c", script, program=sys.executable).stdout
+
+
 def test_the_python_example_and_the_config_file_run():
     (script,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/your-own-model.md").read_text(), re.DOTALL)
     assert "Output(name='price_90'" in cli("-c", script, program=sys.executable).stdout
