@@ -42,6 +42,12 @@ struct Measure {
 struct InnerSums {
   std::array<double, 2> sum{}, squares{};
 
+  /// 0 where it is lost in rounding.
+  [[nodiscard]] double variance(std::size_t half, double per_sample) const {
+    const double second = squares[half] * per_sample, central = second - square(sum[half] * per_sample);
+    return central > 1e-13 * second ? central : 0;
+  }
+
   /// Takes in each lane's sum and sum of squares. Even and odd lanes are the halves.
   template <class Real>
   void add(const Real& lane_sums, const Real& lane_squares) {

@@ -142,7 +142,7 @@ std::vector<Warning> misses(const Sum& sum, const Report& report, const std::vec
           {"bias-unknown", fmt::format("{}: the corrections still grow on level {}, so the bias may be far "
                                        "above {:.3g}. Allow finer levels.",
                                        result.name, sum.evidence.top(), result.bias)});
-    } else if (result.rmse > result.target * (1 + 1e-9)) {
+    } else if (result.rmse > result.target * (1 + 1e-9) || std::isnan(result.rmse)) {
       found.push_back(
           {"target-missed",
            fmt::format(

@@ -53,6 +53,10 @@ class CreditSpde : public MultiIndexModel {
         pool_(pool),
         coarsest_(coarsest) {}
 
+  [[nodiscard]] std::optional<double> known_variance(Term /*term*/, std::size_t /*output*/) const override {
+    return pool_.rho == 0 ? std::optional(0.0) : std::nullopt;
+  }
+
  private:
   void sample_corner(const Corner& corner, Block& block) const override {
     const auto steps = static_cast<std::uint64_t>(coarsest_.steps);

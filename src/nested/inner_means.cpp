@@ -13,18 +13,19 @@ constexpr std::uint64_t most_packs_at_once = 512;
 /// window. The margin grows with `most`, so that early mistakes fall faster than the bias of the last count.
 class Verdict {
  public:
-  Verdict(Counts counts, std::uint64_t count, Window window)
+  Verdict(Counts counts, std::uint64_t count, Window window, InnerLaw law)
       : per_sample(1 / static_cast<double>(count)),
         window_(window),
         too_early_(count < counts.least),
         last_(count >= counts.most),
-        margin_(9 * std::cbrt(static_cast<double>(counts.most) * per_sample) * per_sample) {}
+        margin_(9 * std::cbrt(static_cast<double>(counts.most) * per_sample) * per_sample),
+        least_variance_(law.variance * std::min(8 * static_cast<double>(law.least) * per_sample, 1.0)) {}
 
   /// A NaN stops at once.
   [[nodiscard]] bool stops(double sum, double squares) const {
     const double mean = sum * per_sample, variance = squares * per_sample - mean * mean;
     const double distance = std::max({-window_.below - mean, mean - window_.above, 0.0});
-    return !too_early_ && (last_ || !(distance * distance < margin_ * variance));
+    return !too_early_ && (last_ || !(distance * distance < margin_ * max(variance, least_variance_)));
   }
 
   const double per_sample;
@@ -33,15 +34,18 @@ class Verdict {
   Window window_;
   bool too_early_, last_;
   double margin_;
+  double least_variance_;  // a few samples may not have met a rare value yet
 };
 
 }  // namespace
 
-InnerMeans inner_means(const Nest& nest, Block& block, Counts fine, Counts coarse, Window window) {
+InnerMeans inner_means(const Nest& nest, Block& block, Counts fine, Counts coarse, Window window,
+                       InnerLaw law) {
   const std::size_t size = block.size(), means = nest.means;
   const bool coupled = block.term().coupled();
   const Nest::InnerSampler sample_inside = nest.draw(block);
-  InnerMeans result{std::vector<double>(means * size), {}, std::vector<double>(size)};
+  InnerMeans result{
+      std::vector<double>(means * size), {}, {std::vector<double>(size), std::vector<double>(size)}};
   if (coupled) result.halves = {result.fine, result.fine};
   std::vector<InnerSums> sums(means * size);
   std::vector<std::uint32_t> going(size);
@@ -57,7 +61,7 @@ InnerMeans inner_means(const Nest& nest, Block& block, Counts fine, Counts coars
       count += packs * pack_size;
     }
 
-    const Verdict on_whole(fine, count, window), on_half(coarse, count / 2, window);
+    const Verdict on_whole(fine, count, window, law), on_half(coarse, count / 2, window, law);
     std::erase_if(going, [&](std::uint32_t at) {
       const InnerSums* own = &sums[at * means];
       for (std::size_t half = 0; half < 2; ++half) {
@@ -69,9 +73,11 @@ InnerMeans inner_means(const Nest& nest, Block& block, Counts fine, Counts coars
       const double sum = own->sum[0] + own->sum[1], squares = own->squares[0] + own->squares[1];
       if (open[at][2] && on_whole.stops(sum, squares)) {
         open[at][2] = false;
-        result.variance[at] = squares * on_whole.per_sample - square(sum * on_whole.per_sample);
-        for (std::size_t k = 0; k < means; ++k)
+        for (std::size_t k = 0; k < means; ++k) {
           result.fine[k * size + at] = window.centre + (own[k].sum[0] + own[k].sum[1]) * on_whole.per_sample;
+          for (std::size_t half = 0; half < 2; ++half)
+            result.variances[half][at] += own[k].variance(half, on_half.per_sample);
+        }
       }
       return !(open[at][0] || open[at][1] || open[at][2]);
     });

@@ -16,6 +16,14 @@ struct Counts {
   static void fields(auto& self, const auto& visit) { visit(self.least, self.most); }
 };
 
+/// What the inner samples are like, over all scenarios.
+struct InnerLaw {
+  std::uint64_t least = pack_size;  ///< fewer could miss the rare values that carry their variance
+  double variance = 0;
+
+  static void fields(auto& self, const auto& visit) { visit(self.least, self.variance); }
+};
+
 /// A mean that is clearly outside this needs no more samples.
 struct Window {
   double centre = 0, below = 0, above = 0;
@@ -27,11 +35,12 @@ struct Window {
 struct InnerMeans {
   std::vector<double> fine;
   std::array<std::vector<double>, 2> halves;  ///< the coarse counts' rule, on each half of the same samples
-  std::vector<double> variance;               ///< of one inner sample of the first mean
+  std::array<std::vector<double>, 2> variances;  ///< of one sample in each half, summed over the means
   double samples = 0;
 };
 
 /// The coarse counts, used on a coupled term, are at most half the fine ones.
-InnerMeans inner_means(const Nest& nest, Block& block, Counts fine, Counts coarse, Window window);
+InnerMeans inner_means(const Nest& nest, Block& block, Counts fine, Counts coarse, Window window,
+                       InnerLaw law);
 
 }  // namespace telescope

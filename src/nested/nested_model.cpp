@@ -14,9 +14,10 @@ using Kind = Measure::Kind;
 
 struct Findings {
   bool adaptive = true;
-  Quantile quantile;
+  InnerLaw law{};
+  Quantile quantile{};
 
-  static void fields(auto& self, const auto& visit) { visit(self.adaptive, self.quantile); }
+  static void fields(auto& self, const auto& visit) { visit(self.adaptive, self.law, self.quantile); }
 };
 
 /// The least inner count doubles from level to level. So does the greatest, or for an indicator it grows four
@@ -26,6 +27,7 @@ class NestedLadder : public Model {
   NestedLadder(const Nest& nest, const Measure& measure, Findings findings)
       : nest_(nest),
         measure_(measure),
+        law_(findings.law),
         quantile_(findings.quantile),
         adaptive_(findings.adaptive && measure.kind != Kind::function),
         quadruples_(adaptive_ && measure.kind != Kind::es),
@@ -33,8 +35,13 @@ class NestedLadder : public Model {
 
   [[nodiscard]] ModelTraits traits() const override {
     const std::array names{"probability", "var", "es", "value"};
+    const auto fewer = [&](std::uint64_t samples) {
+      return std::max(samples * pack_size / law_.least, std::min<std::uint64_t>(samples, 64));
+    };
+    const Pace pace{fewer(nest_.pace.leaf), fewer(nest_.pace.pilot),
+                    std::max<std::uint64_t>(fewer(nest_.pace.pilot_limit), 1 << 14)};
     return {.outputs = {{names.at(static_cast<std::size_t>(measure_.kind))}},
-            .pace = nest_.pace,
+            .pace = pace,
             .last_level = is_located()  ? 0
                           : quadruples_ ? 14
                                         : 28,
@@ -59,7 +66,7 @@ class NestedLadder : public Model {
     const Window window{threshold_, 0,
                         measure_.kind == Kind::es ? std::numeric_limits<double>::infinity() : 0};
     const InnerMeans means =
-        inner_means(nest_, block, counts(term.level), counts(std::max(term.coarse, 0)), window);
+        inner_means(nest_, block, counts(term.level), counts(std::max(term.coarse, 0)), window, law_);
     block.add_cost(means.samples - cost(term) * static_cast<double>(block.size()));
     evaluate(means.fine, block.fine());
     if (!term.coupled()) return;
@@ -83,7 +90,7 @@ class NestedLadder : public Model {
   [[nodiscard]] bool is_located() const { return measure_.kind == Kind::var && quantile_.bracket > 0; }
 
   [[nodiscard]] Counts counts(int level) const {
-    const std::uint64_t least = pack_size << level;
+    const std::uint64_t least = law_.least << level;
     return {least, adaptive_ ? 8 * least << (quadruples_ ? level : 0) : least};
   }
 
@@ -109,6 +116,7 @@ class NestedLadder : public Model {
 
   const Nest& nest_;
   const Measure& measure_;
+  InnerLaw law_;
   Quantile quantile_;
   bool adaptive_, quadruples_;
   double threshold_;
@@ -117,9 +125,7 @@ class NestedLadder : public Model {
 class Nested : public Learner {
  public:
   Nested(std::shared_ptr<const Nest> nest, Measure measure)
-      : nest_(std::move(nest)),
-        measure_(std::move(measure)),
-        plain_(*nest_, measure_, {.adaptive = false, .quantile = {}}) {
+      : nest_(std::move(nest)), measure_(std::move(measure)), plain_(*nest_, measure_, {.adaptive = false}) {
     if (measure_.kind == Kind::probability) require_in_range("threshold", measure_.parameter, {});
     if (has_quantile()) require_in_range("tail", measure_.parameter, {1e-6, 1 - 1e-6});
     if (measure_.kind != Kind::function && nest_->means != 1)
@@ -131,8 +137,9 @@ class Nested : public Learner {
   void interrupt() const override { nest_->interrupt(); }
 
   [[nodiscard]] Knowledge train(Trainer& trainer) const override {
-    return to_knowledge(
-        Findings{!trainer.single_level(), has_quantile() ? locate_quantile(measure_, trainer) : Quantile{}});
+    const LossSurvey survey = survey_losses(trainer);
+    return to_knowledge(Findings{!trainer.single_level(), survey.law,
+                                 has_quantile() ? locate_quantile(measure_, survey, trainer) : Quantile{}});
   }
   void study(const Knowledge& question, Batch& batch) const override {
     study_losses(*nest_, question, batch);

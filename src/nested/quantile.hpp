@@ -1,8 +1,7 @@
 // Locating a quantile of the loss, well enough that the run itself can do the rest to first order.
 #pragma once
 
-#include "nested/inner_means.hpp"
-#include "telescope/training.hpp"
+#include "nested/census.hpp"
 
 namespace telescope {
 
@@ -22,9 +21,6 @@ struct Quantile {
   }
 };
 
-Quantile locate_quantile(const Measure& measure, Trainer& trainer);
-
-/// Answers its questions.
-void study_losses(const Nest& nest, const Knowledge& question, Batch& batch);
+Quantile locate_quantile(const Measure& measure, const LossSurvey& survey, Trainer& trainer);
 
 }  // namespace telescope

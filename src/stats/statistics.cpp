@@ -72,7 +72,8 @@ void Statistics::weigh_replicates() {
     const double least = std::min(std::max(value.kurtosis(), 4.0) / count, 1.0);
     // A planner stops doubling where the spread happens to be low. Half its own standard error makes up for
     // that.
-    const double doubt = between.m2 > 0 ? std::sqrt((between.kurtosis() - 1) / pack_size) : 0;
+    const double doubt =
+        std::isfinite(between.kurtosis()) ? std::sqrt(std::max(between.kurtosis() - 1, 0.0) / pack_size) : 0;
     const double spread = (1 + doubt / 2) * between.variance();
     if (value.m2 > 0) value.dependence = std::max(pack_size * spread / (count * value.variance()), least);
   }

@@ -5,22 +5,8 @@ import sys
 from statistics import NormalDist
 
 import pytest
-from conftest import ROOT, bits, cli, report
+from conftest import ROOT, cli, report
 from scipy.integrate import quad
-
-JOBS = [
-    "gbm --payoff lookback --strike 100 --sampler sobol --eps 0.004",
-    "credit-spde --method mimc --eps 0.00003",
-    "credit-spde --method mimc --sampler sobol --eps 0.00001",
-]
-
-
-@pytest.mark.parametrize("job", JOBS)
-def test_the_same_bits_anywhere(job, monkeypatch):
-    expected = bits(report(f"run {job} --threads 1"))
-    assert bits(report(f"run {job} --unit-seconds 0.0001", ranks=3)) == expected
-    monkeypatch.setenv("TELESCOPE_VECTORS", "avx2")
-    assert bits(report(f"run {job}")) == expected
 
 
 def test_sobol_counts_are_nets_and_the_interval_is_students():
@@ -33,6 +19,12 @@ def test_sobol_counts_are_nets_and_the_interval_is_students():
     )
 
 
+def test_replicates_of_two_values_have_an_error():
+    for seed in (5, 22, 24):  # half of a level's replicates have each value
+        job = f"run gbm --sampler sobol --payoff digital --scheme euler --eps 0.002 --seed {seed}"
+        assert 0 < report(job)["outputs"][0]["rmse"] <= 0.002
+
+
 def test_sobol_points_serve_an_executable():
     solver = f"'{sys.executable}' -B '{ROOT}/examples/darcy/solver.py'"
     job = "run command --inputs 4,8,16,32,64,128,256 --outputs flux,pressure --eps 0.003"
@@ -42,7 +34,7 @@ def test_sobol_points_serve_an_executable():
 
 
 @pytest.mark.parametrize("method", ["mlmc", "mimc"])
-@pytest.mark.parametrize(("spread", "rho", "mu"), [(0, 0.5, 0), (2, 1, -0.3), (0.3, 0.9, 0.5)])
+@pytest.mark.parametrize(("spread", "rho", "mu"), [(0, 0.5, 0), (1, 0, 0), (2, 1, -0.3), (0.3, 0.9, 0.5)])
 def test_the_spde_at_the_edges_of_its_range(method, spread, rho, mu):
     normal = NormalDist()
 

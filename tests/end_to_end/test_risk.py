@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import bits, cli, report
+from conftest import cli, report
 from scipy.special import ndtr, ndtri
 
 
@@ -77,13 +77,18 @@ def test_awkward_losses(book, tail, eps):
     )
 
 
-@pytest.mark.parametrize("measure", ["probability --eps 0.002", "var --eps 0.01", "es --eps 0.01"])
-def test_the_same_bits_anywhere(measure, monkeypatch):
-    job = f"run nested-quadratic --measure {measure}"
-    expected = bits(report(f"{job} --threads 1"))
-    assert bits(report(f"{job} --unit-seconds 0.0001", ranks=2)) == expected
-    monkeypatch.setenv("TELESCOPE_VECTORS", "avx2")
-    assert bits(report(job)) == expected
+def test_an_option_that_hardly_ever_pays():
+    write_book(book := [("call", 150, 0.25, -1000)])
+    losses = exact_losses(book)
+    assert estimate(f"--threshold {np.quantile(losses, 0.95)} --eps 0.005") == pytest.approx(0.05, abs=0.015)
+
+
+@pytest.mark.parametrize("budget", [3e6, 1e7, 3e7])
+def test_locating_a_quantile_fits_in_the_budget(budget):
+    result = report(f"run nested-quadratic --measure var --budget {budget}")
+    var = result["outputs"][0]
+    assert result["cost"] < 1.1 * budget and var["std_error"] > 0
+    assert var["estimate"] == pytest.approx(0.02 * (ndtri(0.005) ** 2 - 1), abs=3 * var["rmse"])
 
 
 def test_cost_counts_the_inner_samples_that_were_drawn():

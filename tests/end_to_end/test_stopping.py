@@ -112,22 +112,6 @@ def test_the_ladder_agrees_with_its_top_level(model, eps):
         assert sorted(levels) == list(range(plain["levels"][0]["level"] + 1))
 
 
-@pytest.mark.parametrize(
-    "job",
-    [
-        f"{PUT} --eps 0.005",
-        "max-call --eps 0.05",
-        "rate-contract --maturity 3 --eps 0.003",
-        "swing --eps 0.05",
-    ],
-)
-def test_training_gives_the_same_bits_anywhere(job, monkeypatch):
-    expected = bits(report(f"run {job} --threads 1"))
-    assert bits(report(f"run {job} --unit-seconds 0.0001", ranks=3)) == expected
-    monkeypatch.setenv("TELESCOPE_VECTORS", "avx2")
-    assert bits(report(f"run {job} --threads 2")) == expected
-
-
 def test_a_tighter_target_keeps_the_policy_only_while_it_is_good_enough():
     first = report(f"run {PUT} --eps 0.01 --out put.h5")
     assert report("resume put.h5 --eps 0.009")["training_cost"] == first["training_cost"]

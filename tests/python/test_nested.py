@@ -48,6 +48,38 @@ def test_the_value_of_information_and_its_resume():
     )
 
 
+@pytest.mark.parametrize(
+    ("options", "eps", "exact"),
+    [
+        ({"threshold": 0.0018}, 0.02, 0.1),
+        ({"measure": "es", "tail": 0.1}, 2e-4, 0.0019),
+        ({"measure": "var", "tail": 0.1}, 2e-4, 0.0018),
+    ],
+)
+def test_rare_defaults(options, eps, exact):
+    model = telescope.Nested(
+        lambda random: random.uniform(), lambda y, random: random.uniform() < 0.002 * y, **options
+    )
+    assert telescope.estimate(model, eps=eps).estimate == pytest.approx(exact, abs=3 * eps)
+
+
+def test_a_quantile_inside_one_atom_of_many():
+    model = telescope.Nested(
+        lambda random: np.floor(10 * random.uniform()),
+        lambda y, random: y + random.normal(),
+        measure="var",
+        tail=0.15,
+    )
+    assert telescope.estimate(model, eps=0.1).estimate == pytest.approx(8, abs=0.2)
+
+
+@pytest.mark.filterwarnings("ignore::telescope.ResultWarning")
+def test_a_run_that_stops_in_training_has_no_estimate():
+    assert math.isnan(
+        telescope.run("nested-quadratic", measure="var", tail=1e-5, eps=1e-4, time_limit=0.1).estimate
+    )
+
+
 def test_faults_are_named():
     def run(inner, **options):
         telescope.estimate(telescope.Nested(outer, inner, **options), eps=0.01)

@@ -11,6 +11,11 @@ from statistics import median
 from typing import Any
 
 PLAIN = "--variance-reduction none"
+# The yardstick's five options.
+PAYOFFS = {
+    payoff: f"gbm --payoff {payoff}" + (" --cash 100" if payoff == "digital" else "")
+    for payoff in ("european", "asian", "lookback", "barrier", "digital")
+}
 
 
 def table(header: str, rows: Iterable[Sequence[str]]) -> None:
@@ -23,18 +28,24 @@ class Bench:
     def __init__(self, build: Path, folder: str) -> None:
         self.program, self.tools, self.folder = build / "telescope", build / "tools/benchmark", folder
 
-    def timed(self, command: Sequence[object], **environment: str) -> tuple[float, str]:
+    def timed(self, command: Sequence[object], *, exits: int = 0, **environment: str) -> tuple[float, str]:
         """The whole process's seconds, and its output."""
         start = time.perf_counter()
         run = subprocess.run(
             list(map(str, command)),
             cwd=self.folder,
             env=os.environ | environment,
-            check=True,
+            stderr=subprocess.DEVNULL if exits else None,
             stdout=subprocess.PIPE,
             text=True,
         )
+        if run.returncode != exits:
+            raise RuntimeError(f"{command}: exit {run.returncode}")
         return time.perf_counter() - start, run.stdout
+
+    def yardstick_seconds(self, payoff: str) -> float:
+        """At ε = 0.001."""
+        return float(self.timed([self.tools / "yardstick", payoff, 0.001])[1].split()[1])
 
     def seconds(
         self, options: str, before: Sequence[object] = (), seeds: int = 5, **environment: str
@@ -42,7 +53,9 @@ class Bench:
         """The median over seeds, on one thread unless the options say otherwise."""
         words = [*(before or [self.program]), "run", *shlex.split(options), "--quiet"]
         words += [] if "--threads" in words else ["--threads", "1"]
-        return median(self.timed([*words, "--seed", seed], **environment)[0] for seed in range(1, seeds + 1))
+        return median(
+            self.timed([*words, "--seed", seed], exits=0, **environment)[0] for seed in range(1, seeds + 1)
+        )
 
     def result(self, options: str) -> tuple[float, dict[str, Any]]:
         """One run's seconds on one thread, and its first output."""

@@ -5,7 +5,7 @@ import math
 from statistics import geometric_mean
 from typing import Any
 
-from bench import PLAIN, Bench, table
+from bench import PAYOFFS, PLAIN, Bench, table
 
 HESTON = {
     "Broadie and Kaya, T = 1": (0.0319, 0.010201, 6.21, 0.019, 0.61, -0.7, 1),
@@ -16,9 +16,8 @@ HESTON = {
 
 def yardstick(bench: Bench) -> None:
     rows, ratios = [], []
-    for payoff in ("european", "asian", "lookback", "barrier", "digital"):
-        baseline = float(bench.timed([bench.tools / "yardstick", payoff, 0.001])[1].split()[1])
-        job = f"gbm --payoff {payoff} --eps 0.001" + (" --cash 100" if payoff == "digital" else "")
+    for payoff, option in PAYOFFS.items():
+        baseline, job = bench.yardstick_seconds(payoff), f"{option} --eps 0.001"
         ours = [
             bench.seconds(f"{job} {PLAIN}"),
             bench.seconds(f"{job} {PLAIN}", TELESCOPE_VECTORS="avx2"),

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times Telescope beside its baselines, and prints the tables of docs/performance.md.
 
-First: cmake --build build --target benchmark. The section `interfaces` needs the Python package.
+tools/benchmark.sh builds what it needs, and runs it.
 """
 
 import argparse
@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import interfaces
+import methods
 import pricing
 from bench import Bench
 
@@ -21,6 +22,8 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
         pricing.heston,
         pricing.american,
         pricing.contracts,
+        methods.nested,
+        methods.sobol,
         interfaces.interfaces,
         interfaces.process,
     )

@@ -82,20 +82,20 @@ class Result:
 
     @property
     def estimate(self) -> float:
-        """Of the first output, as are `std_error`, `bias` and `rmse`."""
-        return self.outputs[0].estimate
+        """Of the first output, as are `std_error`, `bias` and `rmse`. NaN where no round has finished."""
+        return self.outputs[0].estimate if self.outputs else math.nan
 
     @property
     def std_error(self) -> float:
-        return self.outputs[0].std_error
+        return self.outputs[0].std_error if self.outputs else math.nan
 
     @property
     def bias(self) -> float:
-        return self.outputs[0].bias
+        return self.outputs[0].bias if self.outputs else math.nan
 
     @property
     def rmse(self) -> float:
-        return self.outputs[0].rmse
+        return self.outputs[0].rmse if self.outputs else math.nan
 
     def __getitem__(self, name: str) -> Output:
         return {output.name: output for output in self.outputs}[name]
