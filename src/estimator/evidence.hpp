@@ -49,6 +49,8 @@ class Evidence {
 
   /// 2 where the model says that a level does the work of two halvings of a step; else 1.
   [[nodiscard]] double halvings() const { return goal_.traits.usual_order > 1 ? 2 : 1; }
+  /// False once a chain is chosen: its steps differ in size, so one says little about the next.
+  [[nodiscard]] bool steps_are_even() const { return goal_.chain.empty(); }
   [[nodiscard]] Line ladder() const { return {.top = top()}; }
   [[nodiscard]] Line axis(std::size_t direction) const;
 

@@ -111,7 +111,9 @@ double Planner::samples_to_settle(Term term) const {
   if (evidence_.samples({Purpose::production, term}) > 0 || goal_.variance_is_known(term)) return 0;
   const bool untried = term.coupled() && term.level > evidence_.top();
   const Term like = untried ? Term::correction(evidence_.top()) : term;
-  double most = 0;
+  // Fewer Sobol points than the pilot had would gain less than it showed.
+  double most =
+      goal_.is_sobol() && !untried ? static_cast<double>(evidence_.samples({Purpose::pilot, term})) : 0;
   for (const Aim& aim : aims_) {
     const Moments& seen = evidence_.latest(like, aim.output).value;
     const bool quiet = credible_variance(evidence_, like, aim.output) > seen.variance();

@@ -54,6 +54,7 @@ double inconsistency(const Evidence& evidence, int level, std::size_t output) {
 }
 
 std::optional<double> implied_variance(const Evidence& evidence, Term term, std::size_t output) {
+  if (!evidence.steps_are_even()) return std::nullopt;
   if (std::ranges::count(term.index, 0) + 1 < std::ssize(term.index))
     return implied_by_axes(evidence, term, output);
   std::optional<double> implied;
@@ -110,7 +111,7 @@ bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t 
   // A frozen plan stakes all on its pilot, whose variances are still a little low when they first settle.
   const double margin = goal.settings.plan == PlanKind::frozen ? 5 : 1;
   // Counts that only double overshoot by half on average, which leaves room for more that is taken on trust.
-  const double slack = goal.is_sobol() ? 2 : 1;
+  const double slack = goal.is_sobol() && margin == 1 ? 2 : 1;
   const bool tails_seen = credible_variance(evidence, term, output) == own.variance() &&
                           samples >= 5 * margin * own.kurtosis() && enough_for(below, 10, 0.25) &&
                           enough_for(above, 2.5, 2);
