@@ -27,10 +27,10 @@ Estimator::Estimator(const Goal& goal, Command command, Sampler& sampler)
 
 void Estimator::restore(const Bookmark& bookmark, std::vector<Request> asked, const Report& earlier,
                         bool retargeted) {
+  earlier_ = earlier;
   if (bookmark.phase == Phase::tuning) return;
   at_ = bookmark;
   asked_before_ = std::move(asked);
-  earlier_ = earlier;
   reduction_ = earlier.variance_reduction;
   training_cost_ = earlier.training_cost;
   dropped_ = earlier.dropped_levels;
@@ -132,7 +132,8 @@ void Estimator::apply_reduction() {
 
 /// Returns true where it has just chosen one.
 bool Estimator::choose_chain(double job) {
-  if (!at_.chain.empty() || !goal_.may_drop_levels() || goal_.last < goal_.first + 2) return false;
+  const bool is_free = goal_.may_drop_levels() && goal_.settings.method == Method::mlmc;
+  if (!at_.chain.empty() || !is_free || goal_.last < goal_.first + 2) return false;
   Selection selection = select_levels(goal_, evidence_, job);
   if (selection.chain.empty()) return false;
   at_.chain = std::move(selection.chain);

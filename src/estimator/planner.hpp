@@ -48,8 +48,8 @@ class Planner {
   enum class Basis { first_guess, without_bias, with_bias };
 
   struct Aim {
-    std::size_t output;
-    double eps;
+    std::size_t output = 0;
+    double eps = 0;
     Outlook outlook;
   };
 

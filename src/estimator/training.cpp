@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "estimator/planner.hpp"
+#include "telescope/error.hpp"
 
 namespace telescope {
 namespace {
@@ -51,6 +52,7 @@ class PoolTrainer : public Trainer {
 Trained train(const Goal& goal, Sampler& sampler) {
   PoolTrainer trainer(goal, sampler);
   Knowledge knowledge = goal.model->learner()->train(trainer);
+  if (knowledge.empty()) throw InputError("a model that trains must learn at least one number");
   return {std::move(knowledge), trainer.cost_spent()};
 }
 

@@ -5,7 +5,7 @@ import telescope
 
 
 def average(index, finest, random):
-    """The mean over [0, 1] of W² by a right-hand rule, times a truncated series for 2. Its mean tends to 1."""
+    """The mean of W² over [0, 1] by a right-hand rule, times a truncated series for 2: 1 in the limit."""
     dw = random.normal(2 ** finest[0]) / 2 ** (finest[0] / 2)
     w = dw.reshape(2 ** index[0], -1, random.size).sum(axis=1).cumsum(axis=0)
     return (w**2).mean(axis=0) * np.sum(0.5 ** np.arange(index[1] + 1))

@@ -9,7 +9,7 @@ from conftest import ROOT
 import telescope
 
 coverage = runpy.run_path(str(ROOT / "tools/studies/coverage.py"))
-SEEDS = 40
+SEEDS = 60
 
 
 @pytest.mark.parametrize("plan", coverage["PLANS"])

@@ -25,11 +25,11 @@ def nested(bench: Bench) -> None:
         """Fixed work, since the error of each book has a scale of its own."""
         draw = random.Random(1)
         lines = [
-            f"position = {draw.choice(['call', 'put'])}:{draw.uniform(70, 130):.2f}:{0.1 + n % maturities / 5000}:1"
+            f"position = {['call', 'put'][n % 2]}:{draw.uniform(70, 130):.2f}:{0.1 + n % maturities / 5000}:1"
             for n in range(positions)
         ]
         Path(bench.folder, "book.ini").write_text("\n".join(lines))
-        words = "diagnose portfolio-risk --config book.ini --measure probability --threshold 1e9 --finest 0 --threads 1"
+        words = "diagnose portfolio-risk --config book.ini --threshold 1e9 --finest 0 --threads 1"
         start = time.perf_counter()
         bench.timed([bench.program, *words.split(), "--samples", 20_000, "--quiet"], exits=3)
         return f"{time.perf_counter() - start:.3f} s"

@@ -12,7 +12,7 @@ from matplotlib.ticker import NullFormatter
 import telescope
 
 MC, SOBOL, MIMC, EULER = {"method": "mc"}, {"sampler": "sobol"}, {"method": "mimc"}, {"scheme": "euler"}
-# Each problem's model and loosest ε; and each method's options, and how many targets it gets, halving from there.
+# Each problem's model and loosest ε; each method's options, and how many targets it gets by halving that.
 PROBLEMS: dict[str, tuple[str, float, dict[str, tuple[dict[str, str], int]]]] = {
     "European call": (
         "gbm",

@@ -17,13 +17,13 @@ class Nested:
     outer: Callable[[Random], ArrayLike]
     """Gives `random.size` scenarios Y: an array of numbers, or several such rows."""
     inner: Callable[[NDArray[np.float64], Random], ArrayLike]
-    """Gets `random.size` scenarios in that layout, with repeats, and gives one X for each; or one row a mean."""
+    """Gets `random.size` scenarios in that layout, with repeats, and gives an X for each, a row a mean."""
     _: KW_ONLY
     measure: Literal["probability", "var", "es"] = "probability"
     threshold: float | None = None
     """The probability is P(L ≥ threshold)."""
     tail: float | None = None
-    """The value at risk is the c with P(L ≥ c) = tail, and the expected shortfall is the mean loss beyond it."""
+    """The value at risk is the c with P(L ≥ c) = tail, and the shortfall the mean loss beyond it."""
     function: Callable[[NDArray[np.float64]], ArrayLike] | None = None
     """In place of a measure: gets one row of scenarios for each mean, and gives a value for each scenario."""
     means: int = 1
