@@ -62,7 +62,7 @@ struct MaxCall {
   /// The log prices from the greatest down.
   template <class Real>
   [[nodiscard]] std::array<Real, capacity> features(double /*t*/, const std::array<Real, capacity>& x) const {
-    std::array<Real, capacity> sorted;
+    std::array<Real, capacity> sorted;  // NOLINT(*-member-init): only `size` of them are used
     for (std::size_t i = 0; i < size; ++i) {
       Real lower = x[i];
       for (std::size_t j = 0; j < i; ++j) {

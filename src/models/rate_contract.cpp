@@ -27,7 +27,7 @@ ModelTraits ladder_traits() { return PolicyModel::traits_for(finite_differences,
 /// A level's problem for pricing, where the rule alone knows when the bond may be put.
 struct Priced : BondPut {
   using BondPut::BondPut;
-  [[nodiscard]] static auto may_stop(double /*t*/, const auto& x) { return x[0] == x[0]; }
+  [[nodiscard]] static auto may_stop(double /*t*/, const auto& x) { return x[0] > -never; }
 };
 
 /// For least squares, which sees only where putting could pay.

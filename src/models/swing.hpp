@@ -11,8 +11,8 @@ namespace telescope {
 /// The log price is its mean plus the factor.
 struct SwingTerms {
   Factor factor;
-  double x0, mu, rate, strike, maturity;
-  std::size_t dates, rights;
+  double x0 = 0, mu = 0, rate = 0, strike = 0, maturity = 0;
+  std::size_t dates = 1, rights = 1;
 
   [[nodiscard]] double step() const { return maturity / static_cast<double>(dates); }
   [[nodiscard]] double mean(double t) const { return mu + (x0 - mu) * std::exp(-factor.kappa * t); }

@@ -55,7 +55,7 @@ struct Reading {
     is_sharp = in_window && is_even && census.unit < 4 * scale && noise < 0.4 * scale;
   }
 
-  double place, low, high;
+  double place, low = 0, high = 0;
   double scale;  // the distance over which the tail grows e times
   double doubt;  // in the place, from the count of scenarios and the width of a bin
   double noise;  // of a mean near there

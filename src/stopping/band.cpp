@@ -116,8 +116,8 @@ double shift_at(const Band::Terrain& terrain, double t, double edge, double inwa
   constexpr int halvings = 10;
   for (int n = 0; n < halvings; ++n) {
     const double half = (to - from) / 2;
-    from = std::ranges::max({from, from + half / 2, from + half}, {},
-                            [&](double a) { return bend(a, a + half); });
+    from = std::max({from, from + half / 2, from + half},
+                    [&](double a, double b) { return bend(a, a + half) < bend(b, b + half); });
     to = from + half;
   }
   return bend(from, to) > 16 * std::ldexp(at_first, -2 * halvings) ? (from + to) / 2 : usual;

@@ -27,6 +27,7 @@ def table(header: str, rows: Iterable[Sequence[str]]) -> None:
 class Bench:
     def __init__(self, build: Path, folder: str) -> None:
         self.program, self.tools, self.folder = build / "telescope", build / "tools/benchmark", folder
+        self.yardstick: dict[str, float] = {}
 
     def timed(self, command: Sequence[object], *, exits: int = 0, **environment: str) -> tuple[float, str]:
         """The whole process's seconds, and its output."""
@@ -45,7 +46,11 @@ class Bench:
 
     def yardstick_seconds(self, payoff: str) -> float:
         """At ε = 0.001."""
-        return float(self.timed([self.tools / "yardstick", payoff, 0.001])[1].split()[1])
+        if payoff not in self.yardstick:
+            self.yardstick[payoff] = float(
+                self.timed([self.tools / "yardstick", payoff, 0.001])[1].split()[1]
+            )
+        return self.yardstick[payoff]
 
     def seconds(
         self, options: str, before: Sequence[object] = (), seeds: int = 5, **environment: str

@@ -37,8 +37,9 @@ def main() -> None:
     arguments = parser.parse_args()
     os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
     with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(arguments.build.resolve(), folder)
         for section in arguments.only:
-            SECTIONS[section](Bench(arguments.build.resolve(), folder))
+            SECTIONS[section](bench)
 
 
 if __name__ == "__main__":
