@@ -15,6 +15,8 @@ namespace {
 
 // An estimated bias is uncertain, so it gets no more than this share of ε² while a finer level is allowed.
 constexpr double most_bias_share = 0.5;
+// Sobol points leave the fine levels few samples to show it by.
+constexpr double most_bias_share_with_sobol = 0.3;
 // Of ε: a mixed difference is cheap, so less than that is left to the bias.
 constexpr double multi_index_bias = 0.4;
 // A new base throws samples away on the strength of a noisy variance, so it must win by this factor.
@@ -84,7 +86,9 @@ bool Planner::may_end_on(int finest) const {
 
 bool Planner::bias_fits(int finest) const {
   return std::ranges::all_of(aims_, [&](const Aim& aim) {
-    const double share = goal_.stated_bias(finest, aim.output) ? 0.9 : most_bias_share;
+    const double share = goal_.stated_bias(finest, aim.output) ? 0.9
+                         : goal_.is_sobol()                    ? most_bias_share_with_sobol
+                                                               : most_bias_share;
     // The levels get that share of what training has left them; of ε/2, if it has left next to nothing.
     const double fixed = aim.outlook.training_bias();
     const double room = fixed < 0.95 * aim.eps ? aim.eps - fixed : aim.eps / 2;

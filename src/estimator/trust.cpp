@@ -112,8 +112,11 @@ bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t 
   const double margin = goal.settings.plan == PlanKind::frozen ? 5 : 1;
   // Counts that only double overshoot by half on average, which leaves room for more that is taken on trust.
   const double slack = goal.is_sobol() && margin == 1 ? 2 : 1;
+  // Sobol points reach a target with so few samples that this rule, and not the plan, decides whether a tail
+  // is seen.
+  const double for_tails = margin * (goal.is_sobol() ? 4 : 1);
   const bool tails_seen = credible_variance(evidence, term, output) == own.variance() &&
-                          samples >= 5 * margin * own.kurtosis() && enough_for(below, 10, 0.25) &&
+                          samples >= 5 * for_tails * own.kurtosis() && enough_for(below, 10, 0.25) &&
                           enough_for(above, 2.5, 2);
   return (tails_seen || negligible(evidence, term, output, slack * error / std::sqrt(margin))) &&
          !(term.coupled() && in_doubt(term.level, evidence.fine(term.coarse, output))) &&

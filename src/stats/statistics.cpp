@@ -70,11 +70,11 @@ void Statistics::weigh_replicates() {
     for (std::size_t lane = 0; lane < pack_size; ++lane) between.merge({1, sums[k * pack_size + lane]});
     const auto count = static_cast<double>(value.count);
     const double least = std::min(std::max(value.kurtosis(), 4.0) / count, 1.0);
-    // A planner stops doubling where the spread happens to be low. Half its own standard error makes up for
-    // that.
+    // A planner stops doubling where the spread happens to be low, and with it a skewed mean. The spread's
+    // own standard error makes up for both.
     const double doubt =
         std::isfinite(between.kurtosis()) ? std::sqrt(std::max(between.kurtosis() - 1, 0.0) / pack_size) : 0;
-    const double spread = (1 + doubt / 2) * between.variance();
+    const double spread = (1 + doubt) * between.variance();
     if (value.m2 > 0) value.dependence = std::max(pack_size * spread / (count * value.variance()), least);
   }
 }
