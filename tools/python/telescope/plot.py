@@ -87,7 +87,13 @@ def _samples(axes: Axes, result: Result) -> None:
     axes.plot(levels, samples, "o", label="planned" if result.data["command"] == "plan" else "taken")
     if weights.any():
         optimum = _positive(weights * (samples @ costs) / (weights @ costs))
-        axes.plot(levels, optimum, "k--", linewidth=1, label=r"optimum, $\propto\sqrt{V_l/C_l}$")
+        axes.plot(
+            levels,
+            optimum,
+            "k_" if result.levels[0].index else "k--",
+            linewidth=1,
+            label=r"optimum, $\propto\sqrt{V_l/C_l}$",
+        )
     _by_level(axes, "Samples")
     axes.legend()
 
@@ -122,6 +128,8 @@ def _history(axes: Axes, result: Result) -> None:
     axes.plot(cost, estimate, ".-")
     axes.axhline(output.estimate, color="0.6", linewidth=1)
     axes.ticklabel_format(axis="y", useOffset=False)
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.set_xlim(left=min(cost[0] / 1.2, cost[-1] / 12))  # so that a power of ten is in view
     axes.legend()
 
 
