@@ -19,12 +19,14 @@ Position::Position(const std::string& text) {
   };
   std::vector<std::string> parts;
   boost::split(parts, text, [](char c) { return c == ':'; });
-  require(parts.size() == 4, "must be kind:strike:maturity:quantity, as in put:95:0.25:-1 (write decimals with a point)");
+  require(parts.size() == 4,
+          "must be kind:strike:maturity:quantity, as in put:95:0.25:-1 (write decimals with a point)");
   const std::string kind = boost::to_lower_copy(boost::trim_copy(parts[0]));
   require(kind == "call" || kind == "put", "its kind must be call or put");
   sign = kind == "call" ? 1 : -1;
   const auto reads = [&](std::size_t part, double& number) {
-    return boost::conversion::try_lexical_convert(boost::trim_copy(parts[part]), number) && std::abs(number) <= 1e20;
+    return boost::conversion::try_lexical_convert(boost::trim_copy(parts[part]), number) &&
+           std::abs(number) <= 1e20;
   };
   require(reads(1, strike) && strike >= 0, "its strike must be a number from 0 to 1e20");
   require(reads(2, maturity) && maturity >= 0, "its maturity must be a number of years");
