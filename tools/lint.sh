@@ -11,8 +11,8 @@ build/venv/bin/ruff format --check
 build/venv/bin/mypy
 
 # A build folder of its own lists every source, the Python extension's too. Vector code is the same text for
-# each instruction set, so it is checked for one.
-cmake -S . -B build/lint -DTELESCOPE_PYTHON=ON -DPython_EXECUTABLE="$PWD/build/venv/bin/python" \
+# each instruction set, so it is checked for one, the compiler's own.
+cmake -S . -B build/lint -DTELESCOPE_PYTHON=ON -DTELESCOPE_BASELINE_FLAGS= -DPython_EXECUTABLE="$PWD/build/venv/bin/python" \
   -Dpybind11_DIR="$(build/venv/bin/python -m pybind11 --cmakedir)" >/dev/null
 git ls-files -z '*.cpp' |
   xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p build/lint --extra-arg=-DHWY_COMPILE_ONLY_STATIC \
