@@ -75,10 +75,6 @@ class Block {
   std::vector<double>& sums() { return sums_; }
 
  private:
-  struct alignas(64) Pack {
-    std::array<double, pack_size> lanes;
-  };
-
   [[nodiscard]] std::size_t value_rows() const { return 2 * (shape_.outputs + shape_.controls); }
   std::span<double> row(std::size_t index) {
     return {values_[index * packs_per_row_ + 1].lanes.data(), size_};

@@ -5,8 +5,7 @@
 
 namespace telescope {
 
-/// Where a coarse step passed at half time. `swing` is its volatility times the first fine increment less the
-/// second.
+/// Where a coarse step passed at half time. `swing` is its volatility times dW₁ − dW₂, of its two halves.
 auto bridge_midpoint(const auto& from, const auto& to, const auto& swing) {
   return 0.5 * (from + to + swing);
 }

@@ -10,8 +10,7 @@
 namespace telescope {
 
 /// A pack's Brownian steps as standard normals, built so that the first draws matter most: each path's end,
-/// then its middle, then the quarters, to 32 stretches. The steps within a stretch follow in order, given its
-/// end.
+/// then its middle, and so on to 32 stretches. A stretch's own steps follow in order, given its end.
 class BridgeOrder {
  public:
   void start(Stream& normals, std::uint64_t steps, std::size_t factors);
@@ -20,9 +19,6 @@ class BridgeOrder {
   const double* next() { return short_stretches_ ? rows_[row_++].lanes.data() : next_within_stretch(); }
 
  private:
-  struct alignas(64) Pack {
-    std::array<double, pack_size> lanes;
-  };
   /// A stretch is cut in two, the first with this share of its steps.
   struct Cut {
     std::size_t first, second;

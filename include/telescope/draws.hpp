@@ -7,8 +7,7 @@
 
 namespace telescope {
 
-/// Random numbers for work inside one sample or batch, such as its inner paths: each call fills all the
-/// lanes.
+/// Random numbers for work inside one sample or batch, such as inner paths. Each call fills all the lanes.
 template <class Number>
 class Draws {
  public:

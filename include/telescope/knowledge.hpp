@@ -4,8 +4,10 @@
 #include <cstddef>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
+#include "telescope/detail/fields.hpp"
 #include "telescope/error.hpp"
 
 namespace telescope {
@@ -17,55 +19,53 @@ inline void require_fit(bool fits) {
   if (!fits) throw InputError("what this run learnt does not fit the model as it is now; start a new run");
 }
 
-/// Appends numbers, lists, and structs that pass their members to `visit` in a static `fields(self, visit)`.
-template <class... Types>
-void write_to(Knowledge& knowledge, const Types&... values) {
-  const auto write = [&]<class Type>(const Type& value) {
-    if constexpr (std::is_scalar_v<Type>) {
-      knowledge.push_back(static_cast<double>(value));
-    } else if constexpr (requires { value.begin(); }) {
-      write_to(knowledge, value.size());
-      for (const auto& item : value) write_to(knowledge, item);
-    } else {
-      Type::fields(value, [&](const auto&... members) { write_to(knowledge, members...); });
-    }
-  };
-  (write(values), ...);
-}
+namespace detail {
 
-/// Takes the same values back from the front of `rest`.
-template <class... Types>
-void read_from(std::span<const double>& rest, Types&... values) {
-  const auto next = [&](double needed) {
-    require_fit(needed >= 1 && needed <= static_cast<double>(rest.size()));
-    return rest.front();
-  };
-  const auto read = [&]<class Type>(Type& value) {
-    if constexpr (std::is_scalar_v<Type>) {
-      value = static_cast<Type>(next(1));
-      rest = rest.subspan(1);
-    } else if constexpr (requires { value.begin(); }) {
-      value.resize(static_cast<std::size_t>(next(1 + next(1))));
-      rest = rest.subspan(1);
-      for (auto& item : value) read_from(rest, item);
-    } else {
-      Type::fields(value, [&](auto&... members) { read_from(rest, members...); });
-    }
-  };
-  (read(values), ...);
-}
+struct KnowledgeWriter {
+  template <class Type>
+  static constexpr bool is_leaf = std::is_scalar_v<Type>;
 
+  void leaf(auto value) { knowledge.push_back(static_cast<double>(value)); }
+
+  Knowledge knowledge;
+};
+
+struct KnowledgeReader {
+  template <class Type>
+  static constexpr bool is_leaf = std::is_scalar_v<Type>;
+
+  template <class Type>
+  void leaf(Type& value) {
+    require_fit(!rest.empty());
+    value = static_cast<Type>(rest.front());
+    rest = rest.subspan(1);
+  }
+
+  std::size_t size() {
+    double count = 0;
+    leaf(count);
+    require_fit(count >= 0 && count <= static_cast<double>(rest.size()));
+    return static_cast<std::size_t>(count);
+  }
+
+  std::span<const double> rest;
+};
+
+}  // namespace detail
+
+/// From a number, a list, or a struct that passes its members to `visit` in a static `fields(self, visit)`.
 template <class Type>
 Knowledge to_knowledge(const Type& value) {
-  Knowledge knowledge;
-  write_to(knowledge, value);
-  return knowledge;
+  detail::KnowledgeWriter writer;
+  detail::transfer(writer, value);
+  return std::move(writer.knowledge);
 }
 
 template <class Type>
 Type from_knowledge(std::span<const double> knowledge) {
   Type value{};
-  read_from(knowledge, value);
+  detail::KnowledgeReader reader{knowledge};
+  detail::transfer(reader, value);
   return value;
 }
 

@@ -18,7 +18,7 @@ struct Pace {
   std::uint64_t leaf;         ///< samples computed and summed as one block; a power of two
   std::uint64_t pilot;        ///< samples that a level starts with
   std::uint64_t pilot_limit;  ///< most samples spent on learning a level's variance
-  std::uint64_t batch = 1;  ///< with a leaf of 1: most samples in one block, for a model that counts no cost
+  std::uint64_t batch = 1;    ///< with a leaf of 1 and no counted cost: most samples in one block
 };
 inline constexpr Pace slow_samples{1, 32, 1 << 12};         ///< a millisecond or more each
 inline constexpr Pace quick_samples{256, 256, 1 << 20};     ///< about a microsecond each
@@ -36,11 +36,10 @@ struct ModelTraits {
   int last_level = 20;
   bool top_is_exact = false;  ///< the last level is the target itself, so it has no bias
   double weak_order = 1;      ///< the bias is never assumed to fall faster than 2^(−weak_order·level)
-  double usual_order =
-      0.5;              ///< the rate that it is assumed to fall at, until measured; then at most 0.5 less
-  bool driven = false;  ///< samples use `walk` or `driver`, so the engine may shift and control them
-  std::size_t controls = 0;  ///< values of mean zero that each sample gives to `set_control`
-  bool thread_safe = true;   ///< false keeps each rank to one sampling thread
+  double usual_order = 0.5;   ///< its assumed order until one is measured; then at most 0.5 less
+  bool driven = false;        ///< samples use `walk` or `driver`, which the engine may shift and control
+  std::size_t controls = 0;   ///< values of mean zero that each sample gives to `set_control`
+  bool thread_safe = true;    ///< false keeps each rank to one sampling thread
   /// It couples a level to any coarser one itself. Otherwise such a pair is two levels alone on one stream.
   bool any_pair = false;
   bool fixed_draws = true;     ///< every sample of a term draws as many variates, as Sobol points need

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "telescope/detail/arrays.hpp"
 #include "telescope/draws.hpp"
 #include "telescope/model.hpp"
 #include "telescope/sample.hpp"
@@ -84,8 +85,7 @@ void add_packs(const InnerOrder& order, InnerSums* sums, const auto& next) {
   for (std::size_t k = 0; k < Means; ++k) sums[k].add(sum[k], squares[k]);
 }
 
-/// The two stages of a nested problem, a block of scenarios at a time. `nested_model` makes one from two
-/// functions.
+/// The two stages of a nested problem, a block of scenarios at a time. See `nested_model` for the easy way.
 class Nest {
  public:
   using InnerSampler = std::function<void(const InnerOrder&)>;
@@ -106,21 +106,11 @@ std::unique_ptr<Model> nested_model(std::shared_ptr<const Nest> nest, Measure me
 
 namespace detail {
 
-template <class Value>
-auto as_array(const Value& value) {
-  if constexpr (requires { value.size(); }) {
-    return value;
-  } else {
-    return std::array{value};
-  }
-}
-
 template <class Outer, class Inner>
 class FunctionNest : public Nest {
   using Scenario = std::invoke_result_t<Outer, Sample<double>&>;
-  static constexpr std::size_t size = std::tuple_size_v<decltype(as_array(Scenario{}))>;
-  static constexpr std::size_t count = std::tuple_size_v<decltype(as_array(
-      std::declval<std::invoke_result_t<Inner, Scenario, Sample<double>&>>()))>;
+  static constexpr std::size_t size = length<Scenario>;
+  static constexpr std::size_t count = length<std::invoke_result_t<Inner, Scenario, Sample<double>&>>;
 
  public:
   FunctionNest(Outer outer, Inner inner) : outer_(std::move(outer)), inner_(std::move(inner)) {
@@ -131,7 +121,7 @@ class FunctionNest : public Nest {
     const std::size_t lead = block.first() % pack_size, row = lead + block.size() + pack_size;
     std::vector<double> numbers(size * row);
     in_lanes(block, [&](auto& random) {
-      const auto scenario = as_array(outer_(random));
+      const auto scenario = as_array<RealOf<decltype(random)>>(outer_(random));
       for (std::size_t i = 0; i < size; ++i)
         scenario[i].store(&numbers[i * row + lead + random.index() - block.first()]);
     });
@@ -142,7 +132,7 @@ class FunctionNest : public Nest {
           random.start(block.first() + at);
           const Scenario scenario = scenario_at(&numbers[lead + at], row);
           add_packs<Real, count>(order, &order.sums[at * count],
-                                 [&] { return as_array(inner_(scenario, random)); });
+                                 [&] { return as_array<Real>(inner_(scenario, random)); });
         }
       });
     };
@@ -166,8 +156,7 @@ class FunctionNest : public Nest {
 }  // namespace detail
 
 /// `outer(auto& random)` gives a scenario, and `inner(scenario, auto& random)` one sample of each mean in it.
-/// Each returns a number or a std::array of them, and is called in vector lanes; `inner` gets its scenario as
-/// doubles.
+/// Each returns a number or a std::array, in vector lanes; `inner` gets its scenario as doubles.
 template <class Outer, class Inner>
 std::unique_ptr<Model> nested_model(Outer outer, Inner inner, Measure measure) {
   return nested_model(

@@ -94,8 +94,7 @@ struct Report {
   std::vector<Span> timeline;
   std::string version, vectors, command_line;
 
-  /// False where the run is unfinished, a target was missed or the answer cannot be trusted; the warnings say
-  /// why.
+  /// False where the run is unfinished, missed a target or cannot be trusted; the warnings say why.
   [[nodiscard]] bool ok() const {
     return status == "converged" || status == "planned" || status == "diagnosed";
   }

@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "telescope/bridge.hpp"
+#include "telescope/correlation.hpp"
+#include "telescope/detail/arrays.hpp"
 #include "telescope/dual.hpp"
 #include "telescope/model.hpp"
 #include "telescope/options.hpp"
@@ -22,8 +24,6 @@ enum class Scheme {
   milstein,             ///< without Lévy areas: β = 2 for one factor or commuting noise, else 1
   antithetic_milstein,  ///< Giles and Szpruch: also runs the fine path with each two steps swapped; β > 1
 };
-
-using Matrix = std::vector<std::vector<double>>;
 
 /// Derive from this, and add
 ///   start            a double, or a std::array of them
@@ -40,28 +40,6 @@ struct Sde {
 };
 
 namespace detail {
-
-/// The lower triangular L with L Lᵀ = correlation. Throws InputError unless that is a correlation matrix.
-Matrix correlation_root(const Matrix& correlation, std::size_t size);
-
-template <class Type>
-concept Array = requires {
-  std::tuple_size<Type>::value;
-};
-
-template <class Type>
-inline constexpr std::size_t length = 1;
-template <class Item, std::size_t N>
-inline constexpr std::size_t length<std::array<Item, N>> = N;
-
-template <class Number, class Value>
-auto as_array(const Value& value) {
-  if constexpr (Array<Value>) {
-    return value;
-  } else {
-    return std::array<Number, 1>{value};
-  }
-}
 
 template <std::size_t N>
 void unrolled(const auto& body) {
@@ -108,7 +86,7 @@ class SdeModel : public Model {
 
  public:
   explicit SdeModel(Equation equation = {}) : equation_(std::move(equation)) {
-    const Matrix root = detail::correlation_root(equation_.correlation, factors);
+    const Matrix root = correlation_root(equation_.correlation, factors);
     for (std::size_t j = 0; j < factors; ++j) {
       for (std::size_t k = 0; k < factors; ++k) {
         root_[j][k] = root[j][k];

@@ -13,6 +13,11 @@ namespace telescope {
 /// Samples are drawn and computed in packs: sample i is lane i % 32 of pack i / 32, on every processor.
 inline constexpr std::size_t pack_size = 32;
 
+/// A pack in memory, aligned for the widest vectors.
+struct alignas(64) Pack {
+  std::array<double, pack_size> lanes;
+};
+
 /// What samples are for. Each purpose has streams of its own. Stored results depend on the numbers.
 enum class Purpose : std::uint32_t { production = 0, pilot = 1, training = 2, study = 3 };
 

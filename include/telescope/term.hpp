@@ -27,8 +27,7 @@ struct Term {
   [[nodiscard]] bool coupled() const { return coarse != none; }
   [[nodiscard]] bool is_mixed() const { return index != MultiIndex{}; }
 
-  /// The correction on another level of the same ladder: for a mixed term, along the direction of its
-  /// greatest index.
+  /// The correction on another level of this ladder; for a mixed term, along its greatest index.
   [[nodiscard]] Term on_level(int other) const {
     if (!is_mixed()) return correction(other);
     MultiIndex moved = index;

@@ -58,8 +58,7 @@ void Engine::restore(const Record& record, bool retargeted,
   const std::shared_ptr<const Lesson>& lesson = record.checkpoint.bookmark.lesson;
   if (retargeted && lesson && !record.report.outputs.empty() &&
       needs_retraining(*goal_, lesson->applied_to(*goal_->model), record.report.outputs[0].estimate)) {
-    // Samples under the old training cannot be mixed with new ones. Their result stands until there is
-    // another.
+    // Samples under the old training cannot be mixed with new ones. Their result stands meanwhile.
     restored_ = {record.report, {}};
     return;
   }

@@ -119,7 +119,7 @@ class Subject {
       return moments(term).m2 > 0 && !settled(evidence_.fullest(term, output_).value) &&
              !identical(term.level) &&
              !negligible(evidence_, term, output_,
-                         (goal_.is_sobol() ? 4 : 2) * evidence_.estimate(levels_, output_).std_error) &&
+                         2 * goal_.caution().slack * evidence_.estimate(levels_, output_).std_error) &&
              (matters(term) || moments(term).count >= goal_.most_pilot_samples(term) ||
               goal_.settings.samples);
     });

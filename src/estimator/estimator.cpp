@@ -86,7 +86,7 @@ Report Estimator::complete(Report report) const {
 // Without corrections in the sum itself, only a pilot can show the bias.
 bool Estimator::needs_pilot() const {
   const Settings& settings = goal_.settings;
-  return command_ == Command::plan || settings.plan == PlanKind::frozen ||
+  return command_ == Command::plan || goal_.is_frozen() ||
          (settings.method == Method::mc && !goal_.may_drop_levels()) || settings.coarsest > goal_.first;
 }
 
@@ -248,7 +248,7 @@ std::optional<Plan> Estimator::pilot() {
 
 void Estimator::produce(const Plan& plan) {
   at_.levels = plan.levels;
-  at_.phase = goal_.settings.plan == PlanKind::frozen ? Phase::frozen : Phase::adaptive;
+  at_.phase = goal_.is_frozen() ? Phase::frozen : Phase::adaptive;
   expected_ = plan;
   if (at_.phase == Phase::frozen) take(Purpose::production, [&](Term term) { return plan.samples_of(term); });
 }

@@ -31,8 +31,7 @@ class Estimator {
  public:
   Estimator(const Goal& goal, Command command, Sampler& sampler);
 
-  /// Takes up a run that had asked for `asked` and reported `earlier`. `retargeted` says that the goal is
-  /// new.
+  /// Takes up a run that had asked for `asked` and reported `earlier`, under a new goal if `retargeted`.
   void restore(const Bookmark& bookmark, std::vector<Request> asked, const Report& earlier, bool retargeted);
 
   Report finish();

@@ -39,8 +39,7 @@ class Evidence {
   [[nodiscard]] const OutputMoments& fullest(Term term, std::size_t output) const;
   /// The best-sampled moments of P_level, from either of its terms.
   [[nodiscard]] const Moments& fine(int level, std::size_t output) const;
-  /// The declared variance, or the latest sample variance; with Sobol points, that of independent samples as
-  /// good.
+  /// Declared, or the latest sample variance; with Sobol points, that of independent samples as good.
   [[nodiscard]] double variance(Term term, std::size_t output) const;
   [[nodiscard]] Estimate estimate(const Levels& levels, std::size_t output) const;
 

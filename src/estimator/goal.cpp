@@ -87,7 +87,7 @@ Goal::Goal(const Model& model, const Settings& settings, Command command, const 
     throw InputError("give an error target (--eps or --rel-eps) or a --budget");
   }
   Settings& filled = this->settings;
-  filled.safety = safety = settings.safety.value_or(settings.plan == PlanKind::frozen ? 1.5 : 1);
+  filled.safety = safety = settings.safety.value_or(is_frozen() ? 1.5 : 1);
   filled.pilot = settings.pilot.value_or(traits.pace.pilot);
   filled.pilot_limit = settings.pilot_limit.value_or(traits.pace.pilot_limit);
   if (command == Command::diagnose) filled.samples = whole(settings.samples.value_or(100 * traits.pace.leaf));

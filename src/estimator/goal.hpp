@@ -30,6 +30,17 @@ struct ReductionChoice {
   Use antithetic = Use::never, control = Use::never, importance = Use::never;
 };
 
+/// How much the estimator takes on trust.
+struct Caution {
+  double bias_share = 0.5;  ///< of ε², for an estimated bias while a finer level is allowed
+  double tail_samples = 5;  ///< for each unit of kurtosis, before a variance is believed
+  double slack = 1;         ///< a factor on the error below which a term need not show its own variance
+};
+
+/// Sobol points reach a target with so few samples that the fine levels hardly show the bias, and that the
+/// plan alone would miss a tail. But counts that only double overshoot by half, which leaves some slack.
+inline constexpr Caution sobol_caution{0.3, 20, 2};
+
 /// The settings, checked against the model and with their defaults filled in.
 struct Goal {
   /// Throws InputError.
@@ -45,6 +56,8 @@ struct Goal {
   [[nodiscard]] bool may_drop_levels() const;
 
   [[nodiscard]] bool is_sobol() const { return settings.sampler == Points::sobol; }
+  [[nodiscard]] bool is_frozen() const { return settings.plan == PlanKind::frozen; }
+  [[nodiscard]] Caution caution() const { return is_sobol() ? sobol_caution : Caution{}; }
   [[nodiscard]] bool is_multi_index() const { return settings.method == Method::mimc; }
   /// With Sobol points, the most samples up to `samples` that make a net in each replicate.
   [[nodiscard]] std::uint64_t whole(std::uint64_t samples) const;

@@ -23,8 +23,7 @@ struct Levels {
 std::vector<MultiIndex> indices_up_to(MultiIndex edge);
 
 /// The estimator numbers the levels of a chain downwards from the target, with no gaps. This gives such a
-/// term the model's own numbers. Without a chain they are the same; a term below the chain gets no model's
-/// level.
+/// term the model's own numbers: the same without a chain, and no real level below it.
 Term on_chain(Term term, const std::vector<int>& chain);
 
 }  // namespace telescope

@@ -12,11 +12,10 @@ Outlook::Outlook(const Goal& goal, const Evidence& evidence, std::size_t output,
     : goal_(&goal),
       evidence_(&evidence),
       output_(output),
-      frozen_(goal.settings.plan == PlanKind::frozen),
       training_bias_(goal.model->training_error(output, so_far).bias),
       beta_(clamp_beta(fit_beta(evidence, output, evidence.ladder()).value)),
       likely_(decay(0)),
-      cautious_(frozen_ ? decay(1) : likely_) {
+      cautious_(goal.is_frozen() ? decay(1) : likely_) {
   if (goal.is_multi_index()) frontier_.emplace(goal, evidence, output);
 }
 
@@ -121,7 +120,8 @@ double Outlook::work_out_planning_variance(Term term) const {
     const Moments& source =
         moments.count > 0 || term.coupled() ? moments : evidence_->fine(term.level, output_);
     const double doubt = goal_->is_sobol() ? std::sqrt(2.0 / (pack_size - 1)) : variance_error(source);
-    return variance(term) * std::max(goal_->safety, frozen_ && settled(source) ? 1 + 4 * doubt : 1);
+    return variance(term) *
+           std::max(goal_->safety, goal_->is_frozen() && settled(source) ? 1 + 4 * doubt : 1);
   }
   if (const auto implied = implied_variance(*evidence_, term, output_))
     return goal_->safety * moments.dependence * *implied;

@@ -48,7 +48,6 @@ class Outlook {
   const Goal* goal_;
   const Evidence* evidence_;
   std::size_t output_;
-  bool frozen_;
   double training_bias_, beta_;
   Decay likely_, cautious_;
   std::optional<Frontier> frontier_;

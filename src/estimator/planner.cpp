@@ -13,10 +13,6 @@
 namespace telescope {
 namespace {
 
-// An estimated bias is uncertain, so it gets no more than this share of ε² while a finer level is allowed.
-constexpr double most_bias_share = 0.5;
-// Sobol points leave the fine levels few samples to show it by.
-constexpr double most_bias_share_with_sobol = 0.3;
 // Of ε: a mixed difference is cheap, so less than that is left to the bias.
 constexpr double multi_index_bias = 0.4;
 // A new base throws samples away on the strength of a noisy variance, so it must win by this factor.
@@ -57,7 +53,7 @@ Planner::Planner(const Goal& goal, const Evidence& evidence, const Levels& curre
   for (const Target& target : goal.targets) {
     const auto [value, std_error] = evidence.estimate(current, target.output);
     // A frozen plan cannot make up for a pilot that came out high.
-    const double size = std::abs(value) - (goal.settings.plan == PlanKind::frozen ? 2 * std_error : 0);
+    const double size = std::abs(value) - (goal.is_frozen() ? 2 * std_error : 0);
     // Until the estimate stands clear of zero, a relative target only asks for a smaller error.
     const bool near_zero = std::isfinite(target.rel_eps) && std::abs(value) < 3 * std_error;
     const double eps = near_zero ? std::min(target.eps, std_error / 2) : wanted_error(target, size);
@@ -86,9 +82,7 @@ bool Planner::may_end_on(int finest) const {
 
 bool Planner::bias_fits(int finest) const {
   return std::ranges::all_of(aims_, [&](const Aim& aim) {
-    const double share = goal_.stated_bias(finest, aim.output) ? 0.9
-                         : goal_.is_sobol()                    ? most_bias_share_with_sobol
-                                                               : most_bias_share;
+    const double share = goal_.stated_bias(finest, aim.output) ? 0.9 : goal_.caution().bias_share;
     // The levels get that share of what training has left them; of ε/2, if it has left next to nothing.
     const double fixed = aim.outlook.training_bias();
     const double room = fixed < 0.95 * aim.eps ? aim.eps - fixed : aim.eps / 2;
@@ -108,9 +102,8 @@ bool Planner::bias_is_resolved() const {
          });
 }
 
-// Production alone gives the error bar, so it needs as many samples as the pilot did to settle. A correction
-// that is still to be tried will need as many as the top one, or it would look cheaper than any that is
-// known.
+// Production alone gives the error bar, so it needs as many samples as the pilot did to settle. An untried
+// correction will need as many as the top one, or it would look cheaper than any that is known.
 double Planner::samples_to_settle(Term term) const {
   if (evidence_.samples({Purpose::production, term}) > 0 || goal_.variance_is_known(term)) return 0;
   const bool untried = term.coupled() && term.level > evidence_.top();
@@ -133,8 +126,7 @@ std::vector<Share> Planner::least_shares(const Levels& levels) const {
     const auto least = std::max(goal_.first_samples(term), evidence_.samples({Purpose::production, term}));
     shares.push_back({0, evidence_.planning_cost(term), evidence_.counted_cost(term),
                       std::max(static_cast<double>(least), samples_to_settle(term))});
-    // Scrambled nets do no worse than independent samples. An adaptive plan can hope for better, and then
-    // see.
+    // Scrambled nets do no worse than independent samples. An adaptive plan can hope for better, and see.
     if (const auto taken = evidence_.samples({Purpose::production, term}); goal_.is_sobol() && taken > 0) {
       shares.back().fall = 3.5;
       shares.back().seen_at = static_cast<double>(taken);
@@ -234,7 +226,7 @@ Plan Planner::best_for_budget() const {
 
 // The set grows while some target's bias is too large a part of its error.
 Plan Planner::best_index_set() const {
-  Plan plan = goal_.has_error_target ? for_error(current_, Basis::with_bias) : for_budget(current_);
+  Plan plan = goal_.has_error_target ? for_error(current_, Basis::with_bias) : Plan{};
   const bool meets_targets = goal_.has_error_target && plan.cost_left <= budget_left();
   if (!meets_targets) plan = for_budget(current_);
   for (const Aim& aim : aims_) {

@@ -1,5 +1,4 @@
-// α, β and γ: per level, in log₂, the decay of the corrections' mean and variance and the growth of their
-// cost.
+// α, β and γ: per level, in log₂, the decay of the corrections' mean and variance, and their cost's growth.
 #pragma once
 
 #include <cstddef>

@@ -26,23 +26,25 @@ std::vector<Term> terms_to_try(const Goal& goal) {
   return terms;
 }
 
-/// √(V·C)/ε for the hardest target. A chain costs the square of the sum over its terms.
-double work(const Goal& goal, const Evidence& evidence, Term term) {
-  double most = 0;
+/// For each term, √(V·C)/ε of the hardest target. A chain costs the square of the sum over its terms.
+std::map<Term, double> work_of(const Goal& goal, const Evidence& evidence, const std::vector<Term>& terms) {
+  std::map<Term, double> work;
   for (const Target& target : goal.targets) {
     const std::size_t k = target.output;
-    const Moments& seen = term.coupled() ? evidence.fullest(term, k).value : evidence.fine(term.level, k);
-    const bool adjacent = term.coarse == term.level - 1 || term == Term::alone(goal.first);
-    // A variance that has not settled may be far larger, so it is no reason to leave the plain ladder.
-    const double variance =
-        goal.known_variance(term, k).value_or(settled(seen) ? seen.variance() * (1 + variance_error(seen))
-                                              : adjacent    ? seen.variance()
-                                                            : infinity);
-    const double eps = wanted_error(target, evidence.estimate({goal.first, goal.last}, k).value);
-    most = std::max(most, std::sqrt(variance * evidence.planning_cost(term)) /
-                              (goal.has_error_target && eps > 0 ? eps : 1));
+    const double wanted = wanted_error(target, evidence.estimate({goal.first, goal.last}, k).value);
+    const double eps = goal.has_error_target && wanted > 0 ? wanted : 1;
+    for (const Term term : terms) {
+      const Moments& seen = term.coupled() ? evidence.fullest(term, k).value : evidence.fine(term.level, k);
+      const bool adjacent = term.coarse == term.level - 1 || term == Term::alone(goal.first);
+      // A variance that has not settled may be far larger, so it is no reason to leave the plain ladder.
+      const double variance =
+          goal.known_variance(term, k).value_or(settled(seen) ? seen.variance() * (1 + variance_error(seen))
+                                                : adjacent    ? seen.variance()
+                                                              : infinity);
+      work[term] = std::max(work[term], std::sqrt(variance * evidence.planning_cost(term)) / eps);
+    }
   }
-  return most;
+  return work;
 }
 
 void try_pairs(const Goal& goal, Evidence& evidence, const std::vector<Term>& terms, double job) {
@@ -72,16 +74,17 @@ Selection select_levels(const Goal& goal, Evidence& evidence, double job) {
   if (!pairs_were_tried(goal, evidence)) return {};
 
   // The least work of a chain that ends on each level, and of the rest of one from there to the target.
+  const std::map<Term, double> work = work_of(goal, evidence, terms);
   std::map<int, double> up_to{{Term::none, 0}}, onward{{goal.last, 0}};
   std::map<int, int> below;
   for (const Term term : terms) {
-    const double total = up_to.at(term.coarse) + work(goal, evidence, term);
+    const double total = up_to.at(term.coarse) + work.at(term);
     if (up_to.contains(term.level) && total >= up_to[term.level]) continue;
     up_to[term.level] = total;
     below[term.level] = term.coarse;
   }
   for (auto term = terms.rbegin(); term != terms.rend(); ++term) {
-    const double total = onward.at(term->level) + work(goal, evidence, *term);
+    const double total = onward.at(term->level) + work.at(*term);
     onward[term->coarse] = std::min(total, onward.try_emplace(term->coarse, total).first->second);
   }
 

@@ -17,8 +17,7 @@ struct Selection {
 bool pairs_were_tried(const Goal& goal, const Evidence& evidence);
 
 /// Measures pairs of levels on the pilot's streams, and finds the cheapest chain. Every level has been
-/// sampled already; there is no chain yet while `job`, the cost still to come, is too small to pay for the
-/// pairs.
+/// sampled already. There is no chain while `job`, the cost still to come, is too small to pay for that.
 Selection select_levels(const Goal& goal, Evidence& evidence, double job);
 
 }  // namespace telescope

@@ -169,8 +169,7 @@ Report summarise(const Sum& sum, const char* success, bool judge_targets) {
   }
   for (std::size_t k = 0; k < outlooks.size(); ++k)
     report.outputs.push_back(output_result(sum, report.levels, outlooks[k], k));
-  report.interval_kind =
-      goal.settings.plan == PlanKind::frozen || !judge_targets ? "fixed-sample" : "sequential";
+  report.interval_kind = goal.is_frozen() || !judge_targets ? "fixed-sample" : "sequential";
   report.rates = fit_rates(sum.evidence, sum.evidence.ladder());
   for (std::size_t d = 0; goal.is_multi_index() && d < goal.traits.directions; ++d)
     report.direction_rates.push_back(fit_rates(sum.evidence, sum.evidence.axis(d)));

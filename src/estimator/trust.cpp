@@ -10,8 +10,7 @@ namespace {
 // A variance this many times smaller than expected has missed its rare values.
 constexpr double quiet_ratio = 16;
 
-// Past the second differences, a mixed difference falls in each direction as that direction's own differences
-// do.
+// Past the second differences, a mixed difference falls in each direction as those on that axis do.
 std::optional<double> implied_by_axes(const Evidence& evidence, Term term, std::size_t output) {
   MultiIndex anchor = term.index;
   double fall = 1;
@@ -109,15 +108,10 @@ bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t 
     return size > 4 && size < 20 && own.count <= other_side.count;
   };
   // A frozen plan stakes all on its pilot, whose variances are still a little low when they first settle.
-  const double margin = goal.settings.plan == PlanKind::frozen ? 5 : 1;
-  // Counts that only double overshoot by half on average, which leaves room for more that is taken on trust.
-  const double slack = goal.is_sobol() && margin == 1 ? 2 : 1;
-  // Sobol points reach a target with so few samples that this rule, and not the plan, decides whether a tail
-  // is seen.
-  const double for_tails = margin * (goal.is_sobol() ? 4 : 1);
+  const double margin = goal.is_frozen() ? 5 : 1, slack = goal.is_frozen() ? 1 : goal.caution().slack;
   const bool tails_seen = credible_variance(evidence, term, output) == own.variance() &&
-                          samples >= 5 * for_tails * own.kurtosis() && enough_for(below, 10, 0.25) &&
-                          enough_for(above, 2.5, 2);
+                          samples >= margin * goal.caution().tail_samples * own.kurtosis() &&
+                          enough_for(below, 10, 0.25) && enough_for(above, 2.5, 2);
   return (tails_seen || negligible(evidence, term, output, slack * error / std::sqrt(margin))) &&
          !(term.coupled() && in_doubt(term.level, evidence.fine(term.coarse, output))) &&
          !in_doubt(term.level + 1, above);

@@ -8,17 +8,14 @@
 
 namespace telescope {
 
-/// The coarse mean on `level` less the fine mean on the level below, in standard errors. NaN with too few
-/// samples.
+/// The coarse mean on `level` less the fine mean below it, in standard errors. NaN with too few samples.
 double inconsistency(const Evidence& evidence, int level, std::size_t output);
 
 /// Once two settled corrections show the variance decaying, those above them need not show their own: it is
-/// taken to fall as it did between those two, by 2 a level to 3 a halving. Nothing where there are no such
-/// two.
+/// taken to fall as it did between those two, by 2 a level to 3 a halving. Nothing without such a pair.
 std::optional<double> implied_variance(const Evidence& evidence, Term term, std::size_t output);
 
-/// The sample variance; or the implied one, where that is so much larger that the samples must have missed
-/// their rare values.
+/// The sample variance; or the implied one, where that shows that the samples missed their rare values.
 double credible_variance(const Evidence& evidence, Term term, std::size_t output);
 
 /// Whether the term has varied, and that variance puts its standard error below a tenth of `error`.

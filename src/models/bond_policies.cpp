@@ -25,8 +25,7 @@ struct Table {
   std::vector<double> numbers;
 };
 
-/// Least squares, weighted by where v is likely to be, over the stretch of v where the edge is within
-/// `reach`.
+/// Least squares, weighted by where v is likely to be, over the v whose edge is within `reach`.
 void fit_row(std::span<const Crossing> crossings, double deviation, double reach, std::span<double> row) {
   const auto alike = [&](std::size_t i, std::size_t j) {
     return std::abs(crossings[i].u) == never && crossings[i].u == crossings[j].u;
@@ -98,8 +97,7 @@ class Plane {
     if (with_loss) diffuse(loss_, middle, dt, false);
   }
 
-  /// Puts where that pays, and fits a threshold to it. The loss is that of the worse of this one and the
-  /// earlier.
+  /// Puts where that pays, and fits a threshold to it. The loss is the greater of its own and `earlier`'s.
   void put(std::size_t date, const std::optional<Threshold>& earlier, std::span<double> threshold) {
     std::vector<Crossing> crossings;
     for (std::size_t row = 0; row < rows_; ++row)

@@ -1,5 +1,5 @@
-// P_l = Z_0 + Σ_{k=1..l} 2^−k Z_k + 2^−l − c·4^−l, with independent standard normals. E[P] = 0 and V_l =
-// 4^−l.
+// P_l = Z_0 + Σ_{k=1..l} 2^−k Z_k + 2^−l − c·4^−l, with independent standard normals.
+// E[P] = 0 and V_l = 4^−l.
 #include <chrono>
 #include <cmath>
 #include <thread>

@@ -17,8 +17,7 @@ struct Pool {
   double x0, spread, mu, rho, maturity, attach, detach;
 };
 
-/// Level 0 in each direction. A level has four times the steps or twice the cells, so each error falls four
-/// times.
+/// Level 0 in each direction. A level has four times the steps or twice the cells, which quarters its error.
 struct Coarsest {
   explicit Coarsest(const Pool& pool) {
     const double own = std::sqrt(square(pool.spread) + (1 - pool.rho) * pool.maturity);
@@ -67,8 +66,8 @@ class CreditSpde : public MultiIndexModel {
         initial_masses(first, static_cast<std::size_t>(coarsest_.cells) << corner.index[1], h);
     const auto in_default =
         static_cast<std::size_t>(std::clamp(-first, 0.0, static_cast<double>(start.size())));
-    std::vector<double> memory((2 * start.size() + 1) * pack_size);
-    double* masses = memory.data() + -reinterpret_cast<std::uintptr_t>(memory.data()) % 64 / sizeof(double);
+    std::vector<Pack> memory(2 * start.size());
+    double* masses = memory.front().lanes.data();
 
     in_lanes(block, [&]<class Real>(Sample<Real>& random) {
       for (std::size_t j = 0; j < start.size(); ++j) Real(start[j]).store(masses + j * pack_size);

@@ -23,8 +23,7 @@ struct Gbm {
   [[nodiscard]] double growth(double h) const { return exact_growth ? std::expm1(carry * h) : carry * h; }
 };
 
-/// One step of either scheme: S ← S (1 + μh + σ dW + c (dW² − h)), with c = σ²/2 for Milstein and 0 for
-/// Euler.
+/// A step is S ← S (1 + μh + σ dW + c (dW² − h)), with c = σ²/2 for Milstein and 0 for Euler.
 template <class Number>
 class GbmStepper {
  public:

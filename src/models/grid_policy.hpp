@@ -75,8 +75,7 @@ using GridSolver = std::function<GridSolution(int density, const std::vector<dou
 /// little of what `wanted_error(value)` allows. The last policy is better still, and is charged that loss.
 GridSolution refine(Trainer& trainer, const std::function<double(double value)>& wanted_error);
 
-/// Answers its questions, which have the task `solve`. A worker does that, so that rank 0 can still stop in
-/// time.
+/// Answers its questions, whose task is `solve`. On a worker, so that rank 0 can still stop in time.
 void solve_grid(const GridSolver& solve, const Knowledge& question, Batch& batch);
 
 }  // namespace telescope

@@ -1,6 +1,5 @@
-// dS = (r − q) S dt + √v S dW₁ and dv = κ(θ − v) dt + ξ √v dW₂, with correlation ρ and 2^l steps on level l.
-// v is sampled exactly, so the Feller condition does not matter, and the coarse path takes every second
-// point. Given v, log S is Gaussian: it needs only I = ∫v dt and J = ∫√v dW₂ = (Δv − κθh + κI)/ξ.
+// Options on dS = (r − q) S dt + √v S dW₁, with Heston's variance v and 2^l steps on level l.
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,68 +8,10 @@
 
 #include "models/catalogue.hpp"
 #include "models/contract.hpp"
-#include "telescope/path.hpp"
-#include "telescope/variates.hpp"
+#include "models/heston_variance.hpp"
 
 namespace telescope {
 namespace {
-
-struct Heston {
-  // Below ξ = 1e-7 rounding in J would outweigh the effect of ξ. Without ξ, ρ has no meaning.
-  explicit Heston(const Parameters& p)
-      : v0(p.number("v0")),
-        kappa(p.number("kappa")),
-        theta(p.number("theta")),
-        xi(p.number("xi") < 1e-7 ? 0 : p.number("xi")),
-        rho(xi > 0 ? p.number("rho") : 0) {}
-
-  /// Whether E S⁴ is finite at every maturity (Andersen and Piterbarg).
-  [[nodiscard]] bool light_tailed() const { return kappa - 4 * rho * xi >= std::sqrt(12.0) * xi; }
-
-  double v0, kappa, theta, xi, rho;
-};
-
-/// The exact law of v after time h: c times a noncentral χ², with c = ξ²(1 − e^−κh)/4κ.
-class VarianceStep {
- public:
-  VarianceStep(const Heston& m, double h)
-      : theta_(m.theta),
-        decay_(std::exp(-m.kappa * h)),
-        scale_(m.xi * m.xi / 4 * (m.kappa > 0 ? -std::expm1(-m.kappa * h) / m.kappa : h)),
-        chi_square_(m.xi > 0 ? 4 * m.kappa * m.theta / (m.xi * m.xi) : 0) {}
-
-  template <class Real>
-  Real operator()(Sample<Real>& sample, const Real& v) const {
-    return scale_ > 0 ? scale_ * chi_square_(sample, v * (decay_ / scale_)) : fma(v - theta_, decay_, theta_);
-  }
-
- private:
-  double theta_, decay_, scale_;
-  NoncentralChiSquare chi_square_;
-};
-
-/// I and ρJ − ρ²I/2 over some steps of size h. The weight tanh(κh/2)/κ is the trapezoid's h/2, adjusted to be
-/// exact for v's mean path, so that J stays right as ξ → 0.
-class Integrals {
- public:
-  Integrals(const Heston& m, double h)
-      : m_(m),
-        h_(h),
-        weight_(m.kappa > 0 ? std::tanh(m.kappa * h / 2) / m.kappa : h / 2),
-        rho_per_xi_(m.xi > 0 ? m.rho / m.xi : 0) {}
-
-  /// `ends` is Σ (v_k + v_k+1) over the steps, and `rise` is the change in v.
-  template <class Real>
-  [[nodiscard]] std::pair<Real, Real> operator()(double steps, const Real& ends, const Real& rise) const {
-    const Real excess = weight_ * (ends - 2 * steps * m_.theta);
-    const Real integral = max(excess + m_.theta * steps * h_, 1e-200);
-    return {integral, fma(rho_per_xi_, fma(m_.kappa, excess, rise), -0.5 * m_.rho * m_.rho * integral)};
-  }
-
- private:
-  Heston m_;
-  double h_, weight_, rho_per_xi_;
-};
 
 int first_level(const Contract& contract, const Heston& m) {
   return first_level_for(
@@ -111,23 +52,20 @@ class HestonModel : public OptionModel {
     return side_ == contract().sign ? 0 : contract().discount * (mean - strike);
   }
 
-  // Given v, the price is Black and Scholes's, on the forward F·exp(ρJ − ρ²I/2) with total variance (1 −
-  // ρ²)I.
+  // Given v, the price is Black and Scholes's, with the forward F·exp(ρJ − ρ²I/2) and variance (1 − ρ²)I.
   void simulate_terminal(Block& block) const {
     const Contract& c = contract();
-    const Grid grid(c.maturity, block.term());
-    const VarianceStep advance(m_, grid.h);
-    const Integrals fine_integrals(m_, grid.h), coarse_integrals(m_, 2 * grid.h);
+    const VariancePaths paths(m_, c.maturity, block.term());
     const double forward = c.forward();
-    const auto steps = static_cast<double>(grid.steps);
+    const auto steps = static_cast<double>(paths.grid.steps);
     const bool digital = c.payoff == "digital";
     std::vector<double> log_moneyness;
     for (const double strike : c.strikes) log_moneyness.push_back(std::log(forward / strike));
 
     in_lanes(block, [&]<class Real>(Sample<Real>& sample) {
       Real v = m_.v0, every_point = 0, even_points = 0;
-      for (std::uint64_t n = 1; n <= grid.steps; ++n) {
-        v = advance(sample, v);
+      for (std::uint64_t n = 1; n <= paths.grid.steps; ++n) {
+        v = paths.advance(sample, v);
         every_point += v;
         if (n % 2 == 0) even_points += v;
       }
@@ -147,8 +85,8 @@ class HestonModel : public OptionModel {
                     c.strikes[k] * in_the_money) +
                parity(forward, c.strikes[k]);
       };
-      const Law fine = law(fine_integrals, steps, every_point);
-      const Law coarse = sample.coupled() ? law(coarse_integrals, steps / 2, even_points) : fine;
+      const Law fine = law(paths.fine, steps, every_point);
+      const Law coarse = sample.coupled() ? law(paths.coarse, steps / 2, even_points) : fine;
       for (std::size_t k = 0; k < c.strikes.size(); ++k)
         sample.set(k, price(fine, k), sample.coupled() ? price(coarse, k) : Real(0));
       sample.set_control(0, fine.growth - 1.0, coarse.growth - 1.0);
@@ -158,9 +96,7 @@ class HestonModel : public OptionModel {
   // The coarse normal is the two fine ones weighted by their √I, which is standard whatever v did.
   void simulate_average(Block& block) const {
     const Contract& c = contract();
-    const Grid grid(c.maturity, block.term());
-    const VarianceStep advance(m_, grid.h);
-    const Integrals fine_integrals(m_, grid.h), coarse_integrals(m_, 2 * grid.h);
+    const VariancePaths paths(m_, c.maturity, block.term());
     const double mean = c.mean_forward();
     const double own_share = 1 - m_.rho * m_.rho;
 
@@ -177,15 +113,15 @@ class HestonModel : public OptionModel {
       };
       Real integral_sum = 0, noise_sum = 0;
       walk(
-          sample, grid,
+          sample, paths.grid,
           [&](const auto& step) {
-            const Real z = step.dw[0] * (1 / grid.root_h);
-            const Real integral = move(fine, fine_integrals, step.h, advance(sample, fine.v), z);
+            const Real z = step.dw[0] * (1 / paths.grid.root_h);
+            const Real integral = move(fine, paths.fine, step.h, paths.advance(sample, fine.v), z);
             integral_sum += integral;
             noise_sum += sqrt(integral) * z;
           },
           [&](const auto& step) {
-            move(coarse, coarse_integrals, step.h, fine.v, noise_sum / sqrt(integral_sum));
+            move(coarse, paths.coarse, step.h, fine.v, noise_sum / sqrt(integral_sum));
             integral_sum = noise_sum = 0;
           });
       const auto price = [&](const Path& path, double strike) {
@@ -206,9 +142,8 @@ std::unique_ptr<Model> make_heston(const Parameters& parameters) {
   const Contract contract(parameters);
   const Heston heston(parameters);
   // With ρ ≤ 0 the conditional forward is bounded, though S itself is not.
-  const bool thin = heston.light_tailed() && std::max(heston.v0, heston.theta) * contract.maturity <= 2;
-  const bool tame = thin || (heston.rho <= 0 && contract.payoff != "asian" &&
-                             std::max(heston.v0, heston.theta) * contract.maturity <= 2);
+  const bool tame = std::max(heston.v0, heston.theta) * contract.maturity <= 2 &&
+                    (heston.light_tailed() || (heston.rho <= 0 && contract.payoff != "asian"));
   const bool no_noise = contract.maturity == 0 || (heston.v0 == 0 && heston.kappa * heston.theta == 0);
   std::vector<std::optional<double>> certain;
   for (const double strike : contract.strikes)

@@ -39,8 +39,7 @@ struct MaxCall {
     return exp(-terms.rate * t) * (exp(best(x)) - terms.strike);
   }
 
-  /// The European value, discounted: ∫ e^y P(max > e^y) dy from log K. Below the best asset's reach that
-  /// chance is 1.
+  /// The European value, discounted: ∫ e^y P(max > e^y) dy from log K. Below the best asset's reach, P = 1.
   template <class Real>
   [[nodiscard]] Real control(const auto& t, const std::array<Real, capacity>& x) const {
     const Real left = max(terms.stopping.maturity - t, 1e-16), deviation = terms.sigma * sqrt(left);

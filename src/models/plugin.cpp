@@ -19,8 +19,7 @@ ModelDefinition load(const Parameters& parameters) {
   };
   if (!std::filesystem::is_regular_file(path)) refuse("no such file");
 
-  // Lazily, so that a plug-in for another version gets as far as saying so. A bare name would be searched
-  // for.
+  // Lazily, so that a plug-in for another version can say so; by path, or a bare name is searched for.
   void* library = dlopen(std::filesystem::absolute(path).c_str(), RTLD_LAZY | RTLD_LOCAL);
   const char* reason = dlerror();  // NOLINT(concurrency-mt-unsafe): no thread has started
   if (library == nullptr)

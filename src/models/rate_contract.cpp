@@ -51,12 +51,10 @@ struct BondPolicies {
 class Hierarchy {
  public:
   Hierarchy(ShortRate rate, const BondTerms& terms) : terms(terms) {
-    // The rules are thresholds in u. They are flattest where that is the slower factor, unless it hardly
-    // moves.
+    // The rules are thresholds in u, flattest where that is the slower factor, unless it hardly moves.
     if (rate.v.kappa < rate.u.kappa) std::swap(rate.u, rate.v);
     if (8 * rate.u.deviation(terms.maturity) < rate.v.deviation(terms.maturity)) std::swap(rate.u, rate.v);
-    // The Vasicek factor moves a bond of half the maturity as both do together. The first Brownian motion
-    // drives it.
+    // The Vasicek factor, on the first Brownian motion, moves a bond of half the maturity as both do.
     const auto reach = [&](const Factor& f) {
       return static_cast<double>(decayed_time(f.kappa, terms.maturity / 2));
     };

@@ -90,8 +90,7 @@ class Tenor {
     }
   }
 
-  /// The discounted payoff, less multiples of z and z² − 1. They have mean 0, and take most of the noise with
-  /// them.
+  /// The discounted payoff, less multiples of z and z² − 1, which have mean 0 and most of its noise.
   template <class Real>
   [[nodiscard]] Real sample(double y, const Real& z) const {
     const auto [linear, quadratic] = controls_[nearest_fitted(y)];

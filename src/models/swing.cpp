@@ -1,5 +1,4 @@
-// An energy swing contract. The top level decides on each date; a coarser one decides once for a block of
-// dates.
+// An energy swing contract. The top level decides on each date, and a coarser one for blocks of dates.
 #include "models/swing.hpp"
 
 #include <fmt/format.h>
@@ -44,8 +43,7 @@ double sample_cost(const SwingTerms& terms, Term term) {
                              (term.coupled() ? blocks_on(term.coarse, terms).count() : 0));
 }
 
-/// A block of dates, seen through z, the sum of its dates' normals. With one date this is the contract
-/// itself.
+/// A block of dates, seen through z, the sum of their normals. With one date this is the contract itself.
 struct Stretch {
   Stretch(const SwingTerms& terms, const std::vector<double>& policy, std::size_t after, std::size_t count)
       : dates(static_cast<double>(count)), root_dates(std::sqrt(dates)) {

@@ -10,8 +10,8 @@ namespace telescope {
 namespace {
 
 constexpr std::size_t bins = 1024;
-// After the bins. With a and b the variances of a scenario's two halves, the last two are Σ ab and Σ (a −
-// b)²/2.
+// These follow the bins. With a and b the variances of a scenario's two halves, the last two are
+// Σ ab and Σ (a − b)²/2.
 enum Sum : std::size_t {
   scenarios = bins,
   offsets,

@@ -94,8 +94,7 @@ class NestedLadder : public Model {
     return {least, adaptive_ ? 8 * least << (quadruples_ ? level : 0) : least};
   }
 
-  // The value at risk is one Newton step from the located quantile c, and the shortfall is c + E(L −
-  // c)⁺/tail.
+  // From the located quantile c, the value at risk is one Newton step, and the shortfall c + E(L − c)⁺/tail.
   void evaluate(std::span<const double> means, std::span<double> values) const {
     if (measure_.kind == Kind::function) {
       measure_.function(means, values);

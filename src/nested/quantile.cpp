@@ -12,13 +12,11 @@ constexpr double least_tail_count = 100;
 constexpr std::uint64_t most_inner = 1ULL << 26;
 constexpr int most_rounds = 40;
 
-/// How a round is set up: the scenarios expected in the lesser tail, and the inner noise over the tail's
-/// scale.
+/// A round's set-up: the scenarios expected in the lesser tail, and the inner noise over the tail's scale.
 struct Effort {
   double count = least_tail_count, noise = 0.35, widest = 0.4;
 
-  /// The density is taken between the tails e^±reach times as large. Its noise and its curvature then
-  /// balance.
+  /// The density is taken between the tails e^±reach times as large, which balances noise and curvature.
   [[nodiscard]] double reach() const {
     return count < least_tail_count ? 4 / std::sqrt(count) : std::min(widest, 1.3 * std::pow(count, -0.2));
   }

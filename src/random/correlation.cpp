@@ -1,15 +1,16 @@
+#include "telescope/correlation.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "telescope/error.hpp"
-#include "telescope/sde.hpp"
 
 namespace telescope {
 
 // Cholesky's method, kept going through a zero pivot so that a correlation of ±1 is allowed.
-Matrix detail::correlation_root(const Matrix& correlation, std::size_t size) {
+Matrix correlation_root(const Matrix& correlation, std::size_t size) {
   const auto require = [](bool holds, const std::string& what) {
     if (!holds) throw InputError("the correlation matrix must be " + what);
   };

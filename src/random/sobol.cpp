@@ -23,8 +23,7 @@ namespace telescope::HWY_NAMESPACE {
 constexpr std::size_t together = 4, lanes = hn::MaxLanes(DoubleTag());
 #define TELESCOPE_EACH(k) _Pragma("GCC unroll 4") for (std::size_t k = 0; k < together; ++k)
 
-/// Φ⁻¹(½ + q) = q·g(w) with w = −2 ln(1 − 4q²). g is a Chebyshev fit in w, and in the tails in √w, good to
-/// 3e-10.
+/// Φ⁻¹(½ + q) = q·g(w) with w = −2 ln(1 − 4q²). g is a Chebyshev fit in w (in the tails, √w), to 3e-10.
 HWY_INLINE void inverse_normal(Double (&q)[together]) {
   static constexpr std::array central{
       4.444098662288806e-16,   -8.551416747388774e-15, -4.8823371822971515e-14, 2.8475967109780267e-12,
@@ -78,8 +77,7 @@ HWY_INLINE Digits scramble(Digits x, Digits offset, Digits factor) {
   return swap_groups<16>(swap_groups<8>(x, 0x00FF00FF), 0x0000FFFF);
 }
 
-/// `points` has each pack's draws in turn, and `words` for each draw the lanes' offsets and then their
-/// factors.
+/// `points` has each pack's draws in turn; `words`, for each draw, the lanes' offsets and then factors.
 template <Variate Kind>
 void fill_scrambled(const std::uint32_t* points, Stream::Window window, const std::uint32_t* words,
                     bool mirrored, double* HWY_RESTRICT out) {
@@ -127,16 +125,15 @@ std::size_t dimension_of(Variate variate, std::uint64_t draw) {
   return (draw < 2 ? 4 * draw + 2 : 2 * draw + 128) + (variate == Variate::uniform ? 1 : 0);
 }
 
-/// One coordinate of every point, with its digits reversed, as a sum of a table entry for each four bits of
-/// the index.
+/// One coordinate of every point, digits reversed, as a sum of one entry for each four bits of the index.
 using Coordinate = std::array<std::array<std::uint32_t, 16>, 8>;
 
 std::vector<Coordinate> make_coordinates() {
   std::vector<Coordinate> all(dimensions);
   boost::random::sobol_engine<std::uint32_t, 32> engine(dimensions);
   for (std::size_t bit = 0; bit < 32; ++bit) {
-    engine.seed(
-        static_cast<std::uint32_t>((2ULL << bit) - 2));  // the next point's Gray code is this bit alone
+    // The next point's Gray code is this bit alone.
+    engine.seed(static_cast<std::uint32_t>((2ULL << bit) - 2));
     for (Coordinate& coordinate : all) {
       std::uint32_t reversed = 0;
       for (std::uint32_t digits = engine(), place = 0; digits != 0; digits <<= 1)

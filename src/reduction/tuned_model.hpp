@@ -29,6 +29,11 @@ struct Tuning {
   [[nodiscard]] bool plain() const {
     return use == Use::estimate && !antithetic && drift == 0 && coefficients.empty();
   }
+
+  /// All but the lesson, which travels only when it is new.
+  static void fields(auto& self, const auto& visit) {
+    visit(self.use, self.antithetic, self.drift, self.coefficients, self.scanned, self.sobol);
+  }
 };
 
 /// The drifts that a scan tries: −7, −6.75, …, 7.

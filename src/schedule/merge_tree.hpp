@@ -15,6 +15,8 @@ class MergeTree {
   struct Node {
     std::uint64_t first = 0, leaves = 1;
     Statistics statistics;
+
+    static void fields(auto& self, const auto& visit) { visit(self.first, self.leaves, self.statistics); }
   };
 
   /// Takes a node that overlaps none already here.

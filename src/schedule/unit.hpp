@@ -19,6 +19,10 @@ struct Unit {
   std::uint64_t first = 0, count = 0, leaf = 1;
   bool ahead = false;  ///< not asked for yet, so its leaves come back unmerged
   Tuning tuning{};
+
+  static void fields(auto& self, const auto& visit) {
+    visit(self.id, self.series, self.first, self.count, self.leaf, self.ahead, self.tuning);
+  }
 };
 
 class SampleFailure : public ModelError {
@@ -38,6 +42,10 @@ struct Reply {
   Statistics remainder;  ///< of a last leaf that the unit only partly fills
   std::string failure;   ///< names the sample, where one failed
   std::uint64_t failed_index = 0;
+
+  static void fields(auto& self, const auto& visit) {
+    visit(self.id, self.thread, self.seconds, self.nodes, self.remainder, self.failure, self.failed_index);
+  }
 };
 
 /// The leaf size of a term: the model's own, made smaller on levels where such a leaf would take long.

@@ -5,61 +5,39 @@
 #include <type_traits>
 #include <utility>
 
-#include "schedule/is.hpp"
+#include "telescope/detail/fields.hpp"
 
 namespace telescope {
 namespace {
 
-// Each type's fields are listed once, for writing and for reading.
-void fields(auto& visit, Is<Statistics> auto& s) { visit(s.outputs, s.cost, s.sums); }
-void fields(auto& visit, Is<MergeTree::Node> auto& n) { visit(n.first, n.leaves, n.statistics); }
-void fields(auto& visit, Is<Tuning> auto& t) {
-  visit(t.use, t.antithetic, t.drift, t.coefficients, t.scanned, t.sobol);
-}
-void fields(auto& visit, Is<Unit> auto& u) {
-  visit(u.id, u.series, u.first, u.count, u.leaf, u.ahead, u.tuning);
-}
-void fields(auto& visit, Is<Reply> auto& r) {
-  visit(r.id, r.thread, r.seconds, r.nodes, r.remainder, r.failure, r.failed_index);
-}
-
 struct Writer {
-  std::string bytes;
-
-  void operator()(const auto&... values) { (write(values), ...); }
-
   template <class Type>
-  void write(const Type& value) {
-    if constexpr (std::is_trivially_copyable_v<Type>) {
-      bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
-    } else if constexpr (requires { value.size(); }) {
-      write(value.size());
-      for (const auto& item : value) write(item);
-    } else {
-      fields(*this, value);
-    }
-  }
+  static constexpr bool is_leaf = std::is_trivially_copyable_v<Type>;
+
+  void operator()(const auto&... values) { detail::transfer(*this, values...); }
+  void leaf(const auto& value) { bytes.append(reinterpret_cast<const char*>(&value), sizeof value); }
+
+  std::string bytes;
 };
 
 struct Reader {
-  std::string_view rest;
-
-  void operator()(auto&... values) { (read(values), ...); }
-
   template <class Type>
-  void read(Type& value) {
-    if constexpr (std::is_trivially_copyable_v<Type>) {
-      std::memcpy(&value, rest.data(), sizeof value);
-      rest.remove_prefix(sizeof value);
-    } else if constexpr (requires { value.size(); }) {
-      std::size_t size = 0;
-      read(size);
-      value.resize(size);
-      for (auto& item : value) read(item);
-    } else {
-      fields(*this, value);
-    }
+  static constexpr bool is_leaf = std::is_trivially_copyable_v<Type>;
+
+  void operator()(auto&... values) { detail::transfer(*this, values...); }
+
+  void leaf(auto& value) {
+    std::memcpy(&value, rest.data(), sizeof value);
+    rest.remove_prefix(sizeof value);
   }
+
+  std::size_t size() {
+    std::size_t count = 0;
+    leaf(count);
+    return count;
+  }
+
+  std::string_view rest;
 };
 
 }  // namespace

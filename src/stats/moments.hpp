@@ -8,8 +8,7 @@ namespace telescope {
 struct Moments {
   std::uint64_t count = 0;
   double mean = 0, m2 = 0, m3 = 0, m4 = 0;
-  double dependence =
-      1;  ///< the mean's variance over what it would be with independent values; set after merging
+  double dependence = 1;  ///< the mean's variance over that with independent values; set after merging
 
   /// Takes in a disjoint set of values (Chan; Pébay).
   void merge(const Moments& other);

@@ -19,8 +19,7 @@ struct OutputMoments {
 struct Statistics {
   std::vector<OutputMoments> outputs;
   double cost = 0;
-  std::vector<double>
-      sums{};  ///< a training batch's own; or with Sobol points, each output's in each replicate
+  std::vector<double> sums{};  ///< a training batch's; or each output's in each Sobol replicate
 
   [[nodiscard]] std::uint64_t samples() const { return outputs.empty() ? 0 : outputs.front().value.count; }
   void merge(const Statistics& other);
@@ -28,6 +27,7 @@ struct Statistics {
   void weigh_replicates();
 
   bool operator==(const Statistics&) const = default;
+  static void fields(auto& self, const auto& visit) { visit(self.outputs, self.cost, self.sums); }
 };
 
 /// The statistics of a filled block, with the same bits for any vector width. Overwrites its padding.

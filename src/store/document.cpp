@@ -6,10 +6,12 @@
 #include <optional>
 #include <type_traits>
 
-#include "schedule/is.hpp"
-
 namespace telescope {
 namespace {
+
+/// That type, const or not: one list of its fields then serves for writing and for reading.
+template <class Self, class Type>
+concept Is = std::is_same_v<std::remove_const_t<Self>, Type>;
 
 // These names are the file format: add to them, and never rename one without a migration.
 #define TELESCOPE_FIELD(name) visit(#name, self.name);

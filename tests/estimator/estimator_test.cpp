@@ -232,7 +232,8 @@ TEST(Estimator, PlainMonteCarloUsesOneLevel) {
 TEST(Estimator, ThePilotChoosesTheCoarsestLevel) {
   const auto noisy_below_two = scalar_model([](int level, Sample<double>& sample) {
     const auto [fine, coarse] = ladder(level, sample);
-    sample.set(fine + (level < 2 ? 3 * sample.normal() : 0), coarse + (level < 3 ? 3 * sample.normal() : 0));
+    const double fine_noise = level < 2 ? 3 * sample.normal() : 0;
+    sample.set(fine + fine_noise, coarse + (level < 3 ? 3 * sample.normal() : 0));
   });
   EXPECT_EQ(run(noisy_below_two, {.eps = 0.02}).levels[0].level, 2);
   EXPECT_EQ(run(*make(gbm_model()), {.eps = 0.01}).levels[0].level, 0);

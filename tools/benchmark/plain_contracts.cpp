@@ -1,6 +1,5 @@
 // The baseline for `rate-contract` and `swing` with their default options: scalar plain Monte Carlo of the
-// top level, with <random> and no variance reduction. Only the policies are Telescope's, and they are not
-// timed.
+// top level, with <random> and no variance reduction. Only the policies, not timed, are Telescope's.
 //
 //   plain_contracts rate-contract|swing PATHS      prints the mean, its standard error and the seconds
 #include <chrono>

@@ -11,8 +11,8 @@
 namespace telescope {
 namespace {
 
-constexpr std::size_t samples_a_call = 1
-                                       << 14;  // enough to hide the interpreter, and few enough for the cache
+// Enough to hide the interpreter, and few enough for the cache.
+constexpr std::size_t samples_a_call = 1 << 14;
 
 /// A block's scenarios: one row, or several.
 struct Scenarios {

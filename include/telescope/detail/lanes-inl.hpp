@@ -139,10 +139,10 @@ inline double total(const Real& x) {
 }
 
 inline Real through(void (*function)(double*), const Real& x) {
-  alignas(64) std::array<double, pack_size> pack;  // NOLINT(*-member-init)
-  x.store(pack.data());
-  function(pack.data());
-  return Real::load(pack.data());
+  Pack pack;  // NOLINT(*-member-init)
+  x.store(pack.lanes.data());
+  function(pack.lanes.data());
+  return Real::load(pack.lanes.data());
 }
 inline Real exp(const Real& x) { return through(detail::exp_pack, x); }
 inline Real log(const Real& x) { return through(detail::log_pack, x); }

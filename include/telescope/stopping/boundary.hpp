@@ -13,8 +13,7 @@ namespace telescope {
 
 inline constexpr double no_edge = std::numeric_limits<double>::quiet_NaN();
 
-/// The ends of the longest stretch of [from, to] on which `stops` holds. One that is `from` or `to` is
-/// `no_edge`.
+/// The ends of the longest stretch of [from, to] on which `stops` holds; `no_edge` for `from` or `to`.
 std::optional<std::pair<double, double>> stopping_stretch(const std::function<bool(double)>& stops,
                                                           double from, double to);
 

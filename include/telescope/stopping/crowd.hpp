@@ -15,8 +15,7 @@ namespace telescope {
 template <class Problem>
 class Crowd {
  public:
-  /// A path on its way to `date`, which has seen the increments `dw` of that step, and has some time left in
-  /// it.
+  /// A path part of the way to `date`, which has seen the increments `dw` of that step.
   struct Fork {
     std::size_t date = 1;
     StateOf<Problem, double> x{}, dw{};

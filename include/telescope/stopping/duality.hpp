@@ -22,8 +22,7 @@ class DualPath {
   void visit(std::size_t date, const StateOf<Problem, double>& x, bool stops, auto& random) {
     const double now = holder_.value(holder_.legs[date].to, x), side = stops ? 1 : -1;
     typename Crowd<Problem>::Fork fork{date + 1, x, {}, holder_.legs[date + 1].root_length};
-    // Noise in Q only raises the gap. So the inner paths double while this date might raise it, and no
-    // longer.
+    // Noise in Q only raises the gap. So the inner paths double only while this date might raise it.
     double count = 0, lead = 0, error = 0;
     for (bool settled = false; !settled && count < static_cast<double>(most_inner_);) {
       const double more = std::clamp(count, 64.0, 2048.0);

@@ -209,8 +209,7 @@ class SmoothStop {
   Real remaining_ = 1, value_ = 0;
 };
 
-/// The fine and the coarse value under smoothed decisions. For a term that stands alone, give one holder
-/// twice.
+/// The fine and the coarse value under smoothed decisions. For an uncoupled term, give one holder twice.
 template <class Problem, class Rule, class Real>
 std::array<Real, 2> stop_smoothly(const Holder<Problem, Rule>& fine, const Holder<Problem, Rule>& coarse,
                                   std::array<double, 2> widths, Sample<Real>& sample) {

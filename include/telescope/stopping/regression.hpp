@@ -10,8 +10,7 @@
 namespace telescope {
 
 /// A rule for any number of factors: stop where a polynomial in the features, fitted to what going on gains,
-/// is below 0. The basis is products of Laguerre polynomials, and a lower degree's is a subset of a higher
-/// one's.
+/// is below 0. The basis is products of Laguerre polynomials; each degree's contains those below it.
 class Regression {
  public:
   static constexpr std::size_t most_features = 16, most_terms = 160;
