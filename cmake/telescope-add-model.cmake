@@ -1,3 +1,7 @@
+# A vector kernel must inline all that it calls, and Clang's `flatten` goes only one call deep.
+set(TELESCOPE_KERNEL_OPTIONS "$<$<AND:$<CXX_COMPILER_ID:Clang>,$<NOT:$<CONFIG:Debug>>>:-mllvm;-inline-threshold=20000>"
+    CACHE INTERNAL "")
+
 # telescope_add_model(NAME [PLUGIN | STATIC] SOURCE...)
 #
 # Builds models at full vector speed for AVX-512, AVX2 and the baseline, to be chosen at run time. NAME is a
@@ -16,4 +20,5 @@ function(telescope_add_model name)
   target_link_libraries(${name} PUBLIC telescope::telescope)
   # A project that sets no build type would otherwise get no optimisation.
   target_compile_options(${name} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3> -fno-math-errno)
+  target_compile_options(${name} PRIVATE ${TELESCOPE_KERNEL_OPTIONS})
 endfunction()

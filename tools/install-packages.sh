@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that are missing from the groups named: build, test, slurm,
-# lint, benchmark.
+# lint, sanitize, benchmark.
 set -euo pipefail
 
 declare -A groups=(
@@ -9,6 +9,7 @@ declare -A groups=(
   [test]="libgtest-dev hdf5-tools time python3-dev python3-venv"
   [slurm]="slurm-wlm munge"
   [lint]="clang-format clang-tidy shellcheck git"
+  [sanitize]="clang libclang-rt-dev"
   [benchmark]="libquantlib0-dev libsimgrid-dev"
 )
 

@@ -17,10 +17,7 @@
 namespace telescope {
 
 template <class Problem>
-using RuleFor = std::conditional_t < requires {
-  requires Problem::one_interval;
-}
-, Band, Regression > ;
+using RuleFor = std::conditional_t<StopsInOneInterval<Problem>, Band, Regression>;
 
 /// A problem's ladder under one policy, which is passed down to every level.
 template <class Problem>
@@ -122,8 +119,7 @@ class StoppingModel : public Learner {
  public:
   StoppingModel(Problem problem, StoppingOptions options)
       : problem_(std::move(problem)), options_(std::move(options)) {
-    if (options_.orders.empty())
-      options_.orders.assign(features_of(problem_, 0.0, StateOf<Problem, double>{}).size(), 1);
+    if (options_.orders.empty()) choose_basis();
     check_options(options_, std::is_same_v<Rule, Band>);
   }
 
@@ -159,6 +155,19 @@ class StoppingModel : public Learner {
   }
 
  private:
+  // The payoff has the kinks that a boundary follows, so it gets twice the powers of the state.
+  void choose_basis() {
+    if constexpr (HasFeatures<Problem>) {
+      options_.orders.assign(problem_.features(0.0, StateOf<Problem, double>{}).size(), 1);
+    } else if (StopsInOneInterval<Problem> || problem_.size >= Regression::most_features) {
+      options_.orders.assign(problem_.size, 1);
+    } else {
+      options_.orders.assign(problem_.size, 2);
+      options_.orders.push_back(1);
+      options_.degree += 2;
+    }
+  }
+
   void try_out(const Rule& rule, Batch& batch) const {
     const Holder fine(problem_, rule), coarse(problem_, rule.on({rule.dates.maturity, rule.dates.ticks, 2}));
     Block block(Term::correction(1), batch.key, {}, batch_paths);

@@ -46,8 +46,7 @@ std::vector<Unit> witness_units(const Model& model, const Record& record) {
   std::uint64_t index = 0;
   for (const SavedSeries& saved : record.checkpoint.series) {
     const Term term = saved.series.term;
-    if (term.level < traits.first_level || term.level > traits.last_level || tuned.cost(term) != saved.cost ||
-        leaf_size(tuned, term) != saved.leaf) {
+    if (term.level < traits.first_level || term.level > traits.last_level || tuned.cost(term) != saved.cost) {
       refuse(fmt::format("it declares level {} differently", term.level));
     }
     units.push_back({index++, saved.series, 0, saved.witness.samples(), saved.leaf, false, tuned.tuning()});

@@ -6,6 +6,18 @@
 
 namespace telescope {
 
+namespace {
+
+// With many outputs a plan makes millions of lookups, so a term is hashed as one number.
+std::uint64_t key_of(Term term) {
+  std::uint64_t key = 0;
+  for (const int part : {term.level, term.coarse, term.index[0], term.index[1], term.index[2], term.index[3]})
+    key = key << 8 | static_cast<std::uint8_t>(part);
+  return key;
+}
+
+}  // namespace
+
 Evidence::Evidence(const Goal& goal, Sampler& sampler) : goal_(goal), sampler_(sampler), top_(goal.first) {
   nothing_.statistics.outputs.resize(goal.traits.outputs.size());
 }
@@ -21,8 +33,10 @@ void Evidence::extend(std::vector<Request> requests) {
   std::vector<Tally> tallies = sampler_.sample(requests);
   for (std::size_t i = 0; i < requests.size(); ++i) {
     const Series series = requests[i].series;
-    tallies_[series] = std::move(tallies[i]);
-    tallies_[series].statistics.weigh_replicates();
+    tallies[i].statistics.weigh_replicates();
+    Known& known = known_.try_emplace(key_of(series.term), Known{&nothing_, &nothing_}).first->second;
+    (series.purpose == Purpose::pilot ? known.pilot : known.production) =
+        &(tallies_[series] = std::move(tallies[i]));
     if (series.term.coupled() && !series.term.is_mixed()) top_ = std::max(top_, series.term.level);
   }
   cost_spent_ = seconds_spent_ = 0;
@@ -32,26 +46,29 @@ void Evidence::extend(std::vector<Request> requests) {
   }
 }
 
-const Tally& Evidence::tally(const Series& series) const {
-  const auto found =
-      tallies_.find(goal_.chain.empty() ? series : Series{series.purpose, goal_.actual(series.term)});
-  return found == tallies_.end() ? nothing_ : found->second;
+Evidence::Known Evidence::known(Term term) const {
+  const auto found = known_.find(key_of(goal_.chain.empty() ? term : goal_.actual(term)));
+  return found == known_.end() ? Known{&nothing_, &nothing_} : found->second;
+}
+
+std::uint64_t Evidence::samples(const Series& series) const {
+  const Known both = known(series.term);
+  return (series.purpose == Purpose::pilot ? both.pilot : both.production)->statistics.samples();
 }
 
 const Tally& Evidence::latest_tally(Term term) const {
-  return tally({samples({Purpose::production, term}) > 0 ? Purpose::production : Purpose::pilot, term});
+  const auto [production, pilot] = known(term);
+  return production->statistics.samples() > 0 ? *production : *pilot;
 }
-
-std::uint64_t Evidence::samples(const Series& series) const { return tally(series).statistics.samples(); }
 
 const OutputMoments& Evidence::latest(Term term, std::size_t output) const {
   return latest_tally(term).statistics.outputs[output];
 }
 
 const OutputMoments& Evidence::fullest(Term term, std::size_t output) const {
-  const OutputMoments& pilot = tally({Purpose::pilot, term}).statistics.outputs[output];
-  const OutputMoments& last = latest(term, output);
-  return pilot.value.count > last.value.count ? pilot : last;
+  const auto [production, pilot] = known(term);
+  return (pilot->statistics.samples() > production->statistics.samples() ? pilot : production)
+      ->statistics.outputs[output];
 }
 
 const Moments& Evidence::fine(int level, std::size_t output) const {

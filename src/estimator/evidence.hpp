@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <unordered_map>
 #include <vector>
 
 #include "estimator/goal.hpp"
@@ -46,8 +47,10 @@ class Evidence {
   /// The highest level whose correction was sampled; the goal's first level if there is none.
   [[nodiscard]] int top() const { return std::max(top_, goal_.first); }
 
-  /// 2 where the model says that a level does the work of two halvings of a step; else 1.
-  [[nodiscard]] double halvings() const { return goal_.traits.usual_order > 1 ? 2 : 1; }
+  /// A factor for one halving of the step, for a level: the model may say that one does the work of two.
+  [[nodiscard]] double per_level(double factor) const {
+    return goal_.traits.usual_order > 1 ? factor * factor : factor;
+  }
   /// False once a chain is chosen: its steps differ in size, so one says little about the next.
   [[nodiscard]] bool steps_are_even() const { return goal_.chain.empty(); }
   [[nodiscard]] Line ladder() const { return {.top = top()}; }
@@ -64,13 +67,18 @@ class Evidence {
   [[nodiscard]] double training_cost() const { return training_cost_; }
 
  private:
-  [[nodiscard]] const Tally& tally(const Series& series) const;
+  struct Known {
+    const Tally *production, *pilot;
+  };
+
+  [[nodiscard]] Known known(Term term) const;
   [[nodiscard]] const Tally& latest_tally(Term term) const;
   [[nodiscard]] Term timed_like(Term term) const;
 
   const Goal& goal_;
   Sampler& sampler_;
   std::map<Series, Tally> tallies_;
+  std::unordered_map<std::uint64_t, Known> known_;
   Tally nothing_;
   int top_;
   Tuning tuning_;

@@ -71,6 +71,13 @@ std::uint64_t samples_for(double cost, double cost_each, double at_least) {
       std::min(std::max(cost / cost_each, at_least), static_cast<double>(sample_limit)));
 }
 
+/// A hundred leaves a level, or fewer where the finest levels would take long.
+std::uint64_t diagnosis_samples(const Goal& goal) {
+  double cost_each = 0;
+  for (const Term term : goal.first_levels(Command::diagnose).terms()) cost_each += goal.cost(term);
+  return std::min(samples_for(4 * goal.pilot_cost_limit, cost_each, 100), 100 * goal.traits.pace.leaf);
+}
+
 }  // namespace
 
 Goal::Goal(const Model& model, const Settings& settings, Command command, const std::string& name)
@@ -90,7 +97,6 @@ Goal::Goal(const Model& model, const Settings& settings, Command command, const 
   filled.safety = safety = settings.safety.value_or(is_frozen() ? 1.5 : 1);
   filled.pilot = settings.pilot.value_or(traits.pace.pilot);
   filled.pilot_limit = settings.pilot_limit.value_or(traits.pace.pilot_limit);
-  if (command == Command::diagnose) filled.samples = whole(settings.samples.value_or(100 * traits.pace.leaf));
 
   last =
       settings.finest.value_or(std::min(settings.max_level.value_or(traits.last_level), traits.last_level));
@@ -102,6 +108,8 @@ Goal::Goal(const Model& model, const Settings& settings, Command command, const 
   const double unit = model.cost(Term::alone(first));
   pilot_cost = std::min(unit * static_cast<double>(*filled.pilot), budget / 64);
   pilot_cost_limit = unit * static_cast<double>(*filled.pilot_limit);
+  if (command == Command::diagnose)
+    filled.samples = whole(settings.samples.value_or(diagnosis_samples(*this)));
 }
 
 void Goal::keep_only(std::vector<int> levels) {

@@ -84,8 +84,9 @@ bool Outlook::still_growing() const {
 // Fine levels have few samples, so a level keeps the variance of the one below unless its own rule that out.
 // Nor can its deviation fall by more than the correction's: samples that say so have missed a tail.
 double Outlook::fine_variance(int level) const {
-  double variance = evidence_->fine(goal_->first, output_).variance();
-  for (int above = goal_->first + 1; above <= level; ++above) {
+  if (fine_variances_.empty()) fine_variances_ = {evidence_->fine(goal_->first, output_).variance()};
+  for (int above = goal_->first + static_cast<int>(fine_variances_.size()); above <= level; ++above) {
+    double& variance = fine_variances_.emplace_back(double{fine_variances_.back()});
     const Moments& fine = evidence_->fine(above, output_);
     if (!std::isfinite(fine.kurtosis())) continue;
     const double step = std::sqrt(credible_variance(*evidence_, Term::correction(above), output_));
@@ -94,7 +95,7 @@ double Outlook::fine_variance(int level) const {
     variance =
         std::max(std::clamp(variance, fine.variance() / slack, fine.variance() * slack), least * least);
   }
-  return variance;
+  return fine_variances_[std::max(level - goal_->first, 0)];
 }
 
 double Outlook::variance(Term term) const {
@@ -107,12 +108,6 @@ double Outlook::variance(Term term) const {
 }
 
 double Outlook::planning_variance(Term term) const {
-  const auto known = planning_variances_.find(term);
-  if (known != planning_variances_.end()) return known->second;
-  return planning_variances_[term] = work_out_planning_variance(term);
-}
-
-double Outlook::work_out_planning_variance(Term term) const {
   if (const auto known = goal_->known_variance(term, output_)) return *known;
   const Moments& moments = evidence_->latest(term, output_).value;
   if (moments.count == 0 || settled(moments)) {

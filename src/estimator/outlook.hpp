@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
 #include <optional>
+#include <vector>
 
 #include "estimator/evidence.hpp"
 #include "estimator/frontier.hpp"
@@ -39,7 +39,6 @@ class Outlook {
     [[nodiscard]] double sum_after(int levels_past_top) const;
   };
 
-  [[nodiscard]] double work_out_planning_variance(Term term) const;
   [[nodiscard]] Decay decay(double errors_below_fit) const;
   [[nodiscard]] const Moments& correction(int level) const;
   [[nodiscard]] double fine_variance(int level) const;
@@ -51,7 +50,7 @@ class Outlook {
   double training_bias_, beta_;
   Decay likely_, cautious_;
   std::optional<Frontier> frontier_;
-  mutable std::map<Term, double> planning_variances_;  // each candidate plan asks again
+  mutable std::vector<double> fine_variances_;  // from the first level, as far as they were asked for
 };
 
 }  // namespace telescope

@@ -120,19 +120,19 @@ double Planner::samples_to_settle(Term term) const {
   return untried ? std::min(most, static_cast<double>(goal_.most_pilot_samples(term))) : most;
 }
 
-std::vector<Share> Planner::least_shares(const Levels& levels) const {
-  std::vector<Share> shares;
-  for (const Term term : levels.terms()) {
-    const auto least = std::max(goal_.first_samples(term), evidence_.samples({Purpose::production, term}));
-    shares.push_back({0, evidence_.planning_cost(term), evidence_.counted_cost(term),
-                      std::max(static_cast<double>(least), samples_to_settle(term))});
-    // Scrambled nets do no worse than independent samples. An adaptive plan can hope for better, and see.
-    if (const auto taken = evidence_.samples({Purpose::production, term}); goal_.is_sobol() && taken > 0) {
-      shares.back().fall = 3.5;
-      shares.back().seen_at = static_cast<double>(taken);
-    }
-  }
-  return shares;
+const Planner::Prospect& Planner::prospect(Term term) const {
+  const auto [entry, is_new] = prospects_.try_emplace(term);
+  auto& [least, variances] = entry->second;
+  if (!is_new) return entry->second;
+
+  const auto taken = static_cast<double>(evidence_.samples({Purpose::production, term}));
+  least = {0, evidence_.planning_cost(term), evidence_.counted_cost(term),
+           std::max({static_cast<double>(goal_.first_samples(term)), taken, samples_to_settle(term)})};
+  // Scrambled nets do no worse than independent samples. An adaptive plan can hope for better, and see.
+  if (goal_.is_sobol() && taken > 0) least.fall = 3.5, least.seen_at = taken;
+  for (const Aim& aim : aims_)
+    least.variance += variances.emplace_back(aim.outlook.planning_variance(term)) * weight(aim);
+  return entry->second;
 }
 
 Plan Planner::to_plan(const Levels& levels, const std::vector<Share>& shares) const {
@@ -149,12 +149,16 @@ Plan Planner::to_plan(const Levels& levels, const std::vector<Share>& shares) co
 
 Plan Planner::for_error(const Levels& levels, Basis basis) const {
   const std::vector<Term> terms = levels.terms();
-  std::vector<Share> shares = least_shares(levels);
-  for (const Aim& aim : aims_) {
-    for (std::size_t i = 0; i < terms.size(); ++i) {
-      shares[i].variance = basis == Basis::first_guess ? aim.outlook.variance(terms[i])
-                                                       : aim.outlook.planning_variance(terms[i]);
-    }
+  std::vector<Share> shares;
+  std::vector<const double*> variances;
+  for (const Term term : terms) {
+    shares.push_back(prospect(term).least);
+    variances.push_back(prospect(term).variances.data());
+  }
+  for (std::size_t k = 0; k < aims_.size(); ++k) {
+    const Aim& aim = aims_[k];
+    for (std::size_t i = 0; i < terms.size(); ++i)
+      shares[i].variance = basis == Basis::first_guess ? aim.outlook.variance(terms[i]) : variances[i][k];
     const double allowed =
         variance_budget(aim.eps, basis == Basis::with_bias ? aim.outlook.planning_bias(levels.finest) : 0);
     goal_.is_sobol() ? allocate_by_doubling(shares, allowed, infinity)
@@ -165,13 +169,8 @@ Plan Planner::for_error(const Levels& levels, Basis basis) const {
 
 // With several targets, the error to be least is Σ MSE/ε².
 Plan Planner::for_budget(const Levels& levels) const {
-  const std::vector<Term> terms = levels.terms();
-  std::vector<Share> shares = least_shares(levels);
-  for (std::size_t i = 0; i < terms.size(); ++i) {
-    for (const Aim& aim : aims_) {
-      shares[i].variance += aim.outlook.planning_variance(terms[i]) * square(aims_.front().eps / aim.eps);
-    }
-  }
+  std::vector<Share> shares;
+  for (const Term term : levels.terms()) shares.push_back(prospect(term).least);
   const Plan least = to_plan(levels, shares);
   const double budget = budget_left() + least.cost - least.cost_left;
   goal_.is_sobol() ? allocate_by_doubling(shares, 0, budget) : allocate_for_budget(shares, budget);
@@ -179,14 +178,10 @@ Plan Planner::for_budget(const Levels& levels) const {
 }
 
 double Planner::weighted_error(const Plan& plan) const {
-  const std::vector<Term> terms = plan.levels.terms();
   double total = 0;
-  for (const Aim& aim : aims_) {
-    double mse = square(aim.outlook.bias(plan.levels.finest));
-    for (std::size_t i = 0; i < terms.size(); ++i)
-      mse += aim.outlook.planning_variance(terms[i]) / plan.samples[i];
-    total += mse * square(aims_.front().eps / aim.eps);
-  }
+  for (const Aim& aim : aims_) total += square(aim.outlook.bias(plan.levels.finest)) * weight(aim);
+  const std::vector<Term> terms = plan.levels.terms();
+  for (std::size_t i = 0; i < terms.size(); ++i) total += prospect(terms[i]).least.variance / plan.samples[i];
   return total;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "estimator/allocation.hpp"
@@ -53,11 +54,18 @@ class Planner {
     Outlook outlook;
   };
 
+  /// What every candidate plan needs to know of a term.
+  struct Prospect {
+    Share least;                    ///< its fewest samples, with the weighted sum of the variances
+    std::vector<double> variances;  ///< for each aim
+  };
+
   [[nodiscard]] std::vector<Levels> candidates(int finest) const;
   [[nodiscard]] bool may_end_on(int finest) const;
   [[nodiscard]] bool bias_fits(int finest) const;
   [[nodiscard]] double samples_to_settle(Term term) const;
-  [[nodiscard]] std::vector<Share> least_shares(const Levels& levels) const;
+  [[nodiscard]] double weight(const Aim& aim) const { return square(aims_.front().eps / aim.eps); }
+  [[nodiscard]] const Prospect& prospect(Term term) const;
   [[nodiscard]] Plan to_plan(const Levels& levels, const std::vector<Share>& shares) const;
   [[nodiscard]] Plan for_error(const Levels& levels, Basis basis) const;
   [[nodiscard]] Plan for_budget(const Levels& levels) const;
@@ -72,6 +80,7 @@ class Planner {
   const Evidence& evidence_;
   Levels current_;
   std::vector<Aim> aims_;
+  mutable std::map<Term, Prospect> prospects_;
 };
 
 /// What is left of ε² for the variance; half of it where the bias puts the target out of reach.

@@ -17,8 +17,9 @@ class PoolTrainer : public Trainer {
 
   std::vector<double> study(const Knowledge& question, std::uint64_t batches) override {
     const Tuning tuning{.use = Tuning::Use::study, .lesson = std::make_shared<Lesson>(question)};
-    Statistics statistics =
-        sampler_.sample({{{Purpose::study, Term::alone(round_++)}, batches, 0, tuning}}).front().statistics;
+    std::vector<Tally> tallies =
+        sampler_.sample({{{Purpose::study, Term::alone(round_++)}, batches, 0, tuning}});
+    Statistics& statistics = tallies.front().statistics;
     cost_ += statistics.cost;
     return std::move(statistics.sums);
   }

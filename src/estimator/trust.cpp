@@ -57,22 +57,31 @@ std::optional<double> implied_variance(const Evidence& evidence, Term term, std:
   if (std::ranges::count(term.index, 0) + 1 < std::ssize(term.index))
     return implied_by_axes(evidence, term, output);
   std::optional<double> implied;
-  double fall = 2;
+  double fall = 2, jump = 0;  // the square of the values that carry the last believed variance
+  // Samples that would have met 30 such values, had those carried the implied variance, show a real drop.
+  const auto drops = [&](const Moments& seen) {
+    return implied && seen.variance() < *implied / quiet_ratio && settled(seen) &&
+           static_cast<double>(seen.count) * *implied >= 30 * jump;
+  };
   for (int level = 2; term.coupled() && level < term.level; ++level) {
     const Moments& lower = evidence.fullest(term.on_level(level - 1), output).value;
     const Moments& here = evidence.fullest(term.on_level(level), output).value;
+    if (drops(here)) implied.reset();
     // A fall of more than 8 a halving may only mean that this level has yet to meet its rare values.
     const bool decays = settled(lower) && settled(here) && here.variance() < lower.variance() / 1.5 &&
-                        here.variance() > lower.variance() / std::pow(8, evidence.halvings()) &&
+                        here.variance() > lower.variance() / evidence.per_level(8) &&
                         static_cast<double>(here.count) >= 10 * lower.kurtosis();
     const bool believed = decays && here.variance() >= implied.value_or(0) / quiet_ratio;
-    if (believed)
-      fall = std::clamp(lower.variance() / here.variance(), 2.0, std::pow(3, evidence.halvings()));
+    if (believed) {
+      fall = std::clamp(lower.variance() / here.variance(), 2.0, evidence.per_level(3));
+      jump = std::max({here.kurtosis() * here.variance(), lower.kurtosis() * lower.variance(),
+                       evidence.fullest(term.on_level(level), output).fine.variance()});
+    }
     if (believed || implied)
       implied = (believed ? here.variance() : std::max(implied.value_or(0), here.variance())) / fall;
   }
-  return implied ? std::optional(std::max(*implied, evidence.latest(term, output).value.variance()))
-                 : std::nullopt;
+  const Moments& own = evidence.latest(term, output).value;
+  return implied && !drops(own) ? std::optional(std::max(*implied, own.variance())) : std::nullopt;
 }
 
 double credible_variance(const Evidence& evidence, Term term, std::size_t output) {

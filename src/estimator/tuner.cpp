@@ -85,9 +85,13 @@ class Tuner {
     return probes;
   }
 
+  [[nodiscard]] std::uint64_t least_samples() const {
+    return std::max<std::uint64_t>(*goal_.settings.pilot / 4, 32);
+  }
+
   /// Fits the pilot to a rough size of the job. False where `auto` could not win back its cost.
   bool size_pilot() {
-    const double least = static_cast<double>(std::max<std::uint64_t>(*goal_.settings.pilot / 4, 32));
+    const auto least = static_cast<double>(least_samples());
     double cost_each = 0;  // of a sample of each term under each tuning
     for (const Term term : terms_) cost_each += 7 * goal_.model->cost(term);
     const double affordable = goal_.budget / 8 / cost_each;
@@ -147,7 +151,8 @@ class Tuner {
     }
     const auto best = std::ranges::min_element(worst);
     const double undrifted = worst[scan_points / 2];
-    return *best<undrifted&& * best> 0 ? Scan{scan_drift(best - worst.begin()), undrifted / *best} : Scan{};
+    if (!(*best > 0 && undrifted > *best)) return {};
+    return {scan_drift(best - worst.begin()), undrifted / *best};
   }
 
   static std::vector<bool> options(Use use) {
@@ -195,7 +200,9 @@ class Tuner {
         tunings.push_back({Tuning::Use::regress, antithetic, drift});
       if (scan.drift == 0) break;
     }
-    const auto probes = probe(tunings, terms_, samples_);
+    // Each output has products of its own, which no declared cost shows.
+    const auto shared = std::max<std::uint64_t>(8 * samples_ / goal_.traits.outputs.size(), least_samples());
+    const auto probes = probe(tunings, terms_, std::min(samples_, shared));
     std::vector<Trial> trials;
     for (std::size_t i = 0; i < tunings.size(); ++i)
       trials.push_back(judge(tunings[i], probes[i], probes[i / 2 * 2].front()));

@@ -9,6 +9,15 @@ namespace {
 
 constexpr double most_cost = 2e9;  // of a grid that may still be refined
 constexpr int most_density = 64;
+constexpr double least_for_trapezoids = 0.7;  // nodes to a step's deviation
+
+/// Weights on −1, 0 and 1 with this mean, and this variance or the least that the mean allows.
+void match_moments(double mean, double variance, std::span<double> weights) {
+  const double second = std::max(variance + mean * mean, std::abs(mean));
+  weights[0] = (second - mean) / 2;
+  weights[1] = std::max(1 - second, 0.0);
+  weights[2] = (second + mean) / 2;
+}
 
 struct Grid {
   Task task = Task::solve;
@@ -31,9 +40,10 @@ double Factor::deviation(double t) const {
 Lattice::Lattice(Factor factor, double h, double reach, double density)
     : spacing_(factor.deviation(h) / density),
       centre_(std::ceil(reach / spacing_)),
-      band_(static_cast<std::size_t>(
-                std::min(2 * std::ceil((5.5 + factor.deviation(h)) * density), 2 * centre_)) +
-            1),
+      band_(density < least_for_trapezoids
+                ? 3
+                : 1 + 2 * static_cast<std::size_t>(
+                              std::min(std::ceil((5.5 + factor.deviation(h)) * density), centre_))),
       first_(2 * static_cast<std::size_t>(centre_) + 1),
       weights_(size() * band_) {
   for (std::size_t node = 0; node < size(); ++node) {
@@ -41,8 +51,13 @@ Lattice::Lattice(Factor factor, double h, double reach, double density)
     first_[node] = static_cast<std::size_t>(std::clamp(std::round(mean) - static_cast<double>(band_ - 1) / 2,
                                                        0.0, static_cast<double>(size() - band_)));
     const std::span row(&weights_[node * band_], band_);
-    for (std::size_t j = 0; j < band_; ++j)
-      row[j] = normal_pdf((static_cast<double>(first_[node] + j) - mean) / density);
+    const double offset = mean - static_cast<double>(first_[node]);
+    if (density < least_for_trapezoids) {
+      match_moments(offset - 1, square(density), row);
+    } else {
+      for (std::size_t j = 0; j < band_; ++j)
+        row[j] = normal_pdf((static_cast<double>(j) - offset) / density);
+    }
     const double sum = std::accumulate(row.begin(), row.end(), 0.0);
     for (double& weight : row) weight /= sum;
   }

@@ -22,7 +22,8 @@ struct Factor {
   [[nodiscard]] double deviation(double t) const;
 };
 
-/// Equally spaced values of a factor, and the expectation over one step by the trapezoidal rule.
+/// Equally spaced values of a factor, and the expectation over one step: by the trapezoidal rule, or from
+/// three nodes where they lie too far apart for that.
 class Lattice {
  public:
   /// It spans [−reach, reach], with `density` nodes to the deviation of a step of length h.
@@ -38,10 +39,15 @@ class Lattice {
   /// Of the numbers that start at `values` for node 0, and `stride` further on for each next node.
   template <class Real>
   [[nodiscard]] Real expect(std::size_t node, const double* values, std::size_t stride) const {
-    Real sum = 0;
-    for (std::size_t j = 0; j < band_; ++j)
-      sum = fma(weights_[node * band_ + j], load_pack<Real>(values + (first_[node] + j) * stride), sum);
-    return sum;
+    const double* weights = &weights_[node * band_];
+    const auto value = [&](std::size_t j) { return load_pack<Real>(values + (first_[node] + j) * stride); };
+    // The band is odd. Two sums hide each other's latency.
+    Real even = weights[0] * value(0), odd = 0;
+    for (std::size_t j = 1; j < band_; j += 2) {
+      odd = fma(weights[j], value(j), odd);
+      even = fma(weights[j + 1], value(j + 1), even);
+    }
+    return even + odd;
   }
 
  private:

@@ -10,7 +10,7 @@
 namespace telescope {
 namespace {
 
-// Highway can say this too, but its library spends 3 ms on loading, which is a seventh of a small run.
+// Highway can say this too, but its library is slow to load.
 std::int64_t supported_targets() {
 #if HWY_ARCH_X86_64
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {

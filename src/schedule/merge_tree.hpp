@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "stats/statistics.hpp"
@@ -23,7 +24,8 @@ class MergeTree {
   void insert(Node node);
 
   /// The largest complete subtrees, in order: O(log N) for each gap.
-  [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+  [[nodiscard]] const std::vector<Node>& nodes() const& { return nodes_; }
+  [[nodiscard]] std::vector<Node> nodes() && { return std::move(nodes_); }
 
   /// The sum of all nodes, from the left.
   [[nodiscard]] Statistics total() const;

@@ -25,7 +25,7 @@ Pool::Pool(const Model& model, int workers, double unit_seconds, const std::vect
 }
 
 void Pool::open(const std::vector<Request>& requests) {
-  for (Track* track : std::exchange(round_, {})) track->forget_forecast();
+  for (Track* track : std::exchange(round_, {})) track->close_round();
   for (const Request& request : requests) {
     if (!tracks_.contains(request.series)) {
       const TunedModel tuned(model_, request.tuning);

@@ -49,6 +49,12 @@ void Track::want(const Request& request) {
   }
 }
 
+// A training series is asked for once, and its sums and its question can be large.
+void Track::close_round() {
+  expected_ = 0;
+  if (books_.series.is_training()) tree_ = {}, tuning_ = {};
+}
+
 std::uint64_t Track::unclaimed() const {
   std::uint64_t leaves = 0;
   for (const auto& [first, end] : unclaimed_)
@@ -118,7 +124,7 @@ void Track::add(MergeTree::Node node, double seconds) {
 }
 
 void Track::count(const Statistics& statistics, std::uint64_t first, double seconds) {
-  if (first == 0) books_.witness = statistics;
+  if (first == 0 && !books_.series.is_training()) books_.witness = statistics;
   received_ += statistics.samples();
   books_.timed_samples += static_cast<double>(statistics.samples());
   books_.seconds += seconds;

@@ -32,7 +32,7 @@ class Track {
 
   /// Asks for the first `request.samples`, and takes in what was run ahead of them.
   void want(const Request& request);
-  void forget_forecast() { expected_ = 0; }
+  void close_round();
 
   /// Wanted samples that no unit covers yet.
   [[nodiscard]] std::uint64_t unclaimed() const;

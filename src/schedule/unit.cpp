@@ -16,6 +16,7 @@ namespace {
 
 // Fourth powers of larger values would overflow when summed.
 constexpr double largest_value = 1e70;
+constexpr double values_in_cache = 1 << 16;
 
 std::optional<std::string> thrown_by(const Model& model, Block& block) {
   try {
@@ -111,7 +112,7 @@ void add_leaves(const Model& model, std::uint64_t seed, const Unit& unit, const 
     for (std::size_t i = 0; unit.leaf == 1 && i < size; ++i)
       add(first + i, one_sample(block, i, size == 1 ? block.cost() : cost));
   }
-  if (!unit.ahead) reply.nodes = tree.nodes();
+  if (!unit.ahead) reply.nodes = std::move(tree).nodes();
 }
 
 }  // namespace
@@ -120,7 +121,9 @@ std::uint64_t leaf_size(const Model& model, Term term) {
   const ModelTraits traits = model.traits();
   const auto leaf = static_cast<double>(traits.pace.leaf);
   const double affordable = 16 * leaf * model.cost(Term::alone(traits.first_level)) / model.cost(term);
-  return std::bit_floor(static_cast<std::uint64_t>(std::clamp(affordable, std::ceil(leaf / 64), leaf)));
+  const double cached = std::max(values_in_cache / static_cast<double>(traits.outputs.size()), 128.0);
+  return std::bit_floor(
+      static_cast<std::uint64_t>(std::clamp(std::min(affordable, cached), std::ceil(leaf / 64), leaf)));
 }
 
 Reply compute(const Model& model, std::uint64_t seed, const Unit& unit, const std::stop_token& stop) {

@@ -48,7 +48,7 @@ struct Reply {
   }
 };
 
-/// The leaf size of a term: the model's own, made smaller on levels where such a leaf would take long.
+/// The leaf size of a term: the model's own, made smaller where that would take long or outgrow the cache.
 std::uint64_t leaf_size(const Model& model, Term term);
 
 /// Runs a unit. Gives up between leaves once a stop is requested.

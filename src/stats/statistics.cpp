@@ -1,6 +1,8 @@
 #include "stats/statistics.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "telescope/lanes.hpp"
 
@@ -104,7 +106,7 @@ Statistics reduce(Block& block) {
 }
 
 Statistics one_sample(Block& block, std::size_t index, double cost) {
-  Statistics result{std::vector<OutputMoments>(block.shape().outputs), cost, block.sums()};
+  Statistics result{std::vector<OutputMoments>(block.shape().outputs), cost, std::exchange(block.sums(), {})};
   for (std::size_t k = 0; k < result.outputs.size(); ++k) {
     const double fine = block.fine(k)[index], coarse = block.coarse(k)[index];
     result.outputs[k] = block.term().coupled() ? OutputMoments{{1, fine - coarse}, {1, fine}, {1, coarse}}

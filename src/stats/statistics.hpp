@@ -33,7 +33,7 @@ struct Statistics {
 /// The statistics of a filled block, with the same bits for any vector width. Overwrites its padding.
 Statistics reduce(Block& block);
 
-/// The statistics of one of its samples.
+/// The statistics of one of its samples. Takes the block's sums.
 Statistics one_sample(Block& block, std::size_t index, double cost);
 
 }  // namespace telescope

@@ -22,6 +22,7 @@ constexpr std::uint64_t few_dates = 128;
 constexpr std::uint64_t least_batches = 4, first_trial_dates = 16;
 constexpr double most_batches = 1 << 15, most_inner = 1 << 18, most_outer = 1 << 18;
 constexpr int attempts = 4;
+constexpr double infinity = std::numeric_limits<double>::infinity();
 
 }  // namespace
 
@@ -108,9 +109,11 @@ Rule Course<Rule>::fit(Dates dates, std::uint64_t batches) {
   return rule_;
 }
 
-// The outer paths double until enough have met a decision, and the gap is small enough or clearly not.
+// The outer paths double until enough have met a decision and the gap is small enough; or until it clearly is
+// not, or showing that it is would cost more than a better rule.
 template <class Rule>
-PolicyLoss Course<Rule>::measure_gap(double eps, double deviation, double inner) {
+PolicyLoss Course<Rule>::measure_gap(const Trial& trial, double inner, double share, double retraining) {
+  const double eps = trial.eps, allowed = share * eps;
   const double patience = std::max(4 * trainer_.cost_spent(), 1e7), before = trainer_.cost_spent();
   double paths = 0, sum = 0, squares = 0, decisions = 0;
   // An outer path costs about half of inner × dates.
@@ -125,9 +128,11 @@ PolicyLoss Course<Rule>::measure_gap(double eps, double deviation, double inner)
     const double gap = sum / paths, error = std::sqrt(std::max(squares / paths - square(gap), 0.0) / paths);
     const double spent = trainer_.cost_spent() - before;
     // A region that one path in N reaches can hide a loss of about deviation/N.
-    const bool searched = (decisions >= 64 && paths >= deviation / eps / 8) || spent > patience;
-    const bool decided = gap + 2 * error < eps / 2 || error < gap / 8;
-    if ((searched && decided) || gap - 2 * error > 0.8 * eps || paths >= most_outer ||
+    const bool searched = (decisions >= 64 && paths >= trial.deviation / eps / 8) || spent > patience;
+    const bool decided = gap + 2 * error < allowed || error < gap / 8;
+    const bool too_dear =
+        16 * spent > retraining && gap + 2 * error * std::sqrt(spent / (spent + retraining)) > allowed;
+    if ((searched && decided) || too_dear || gap - 2 * error > 0.8 * eps || paths >= most_outer ||
         spent > trainer_.budget_left())
       return {gap, error};
   }
@@ -139,8 +144,9 @@ Trial Course<Rule>::try_out(std::uint64_t dates) {
   const std::vector<double> sums = ask({Task::trial, rule_}, 2 * least_batches);
   const double mean = sums[1] / sums[0];
   const double deviation = std::sqrt(std::max(sums[2] / sums[0] - square(mean), 0.0));
-  return {deviation, trainer_.wanted_error(mean, deviation, batch_cost_ / batch_paths),
-          std::abs(sums[3] / sums[0]) * static_cast<double>(dates)};
+  const double path_cost = batch_cost_ / batch_paths;
+  return {deviation, trainer_.wanted_error(mean, deviation, path_cost),
+          std::abs(sums[3] / sums[0]) * static_cast<double>(dates), path_cost};
 }
 
 template <class Rule>
@@ -170,23 +176,28 @@ Policy<Rule> Course<Rule>::graduate() {
   const double deviation = trial.deviation, eps = trial.eps;
 
   // The losses from noise fall as deviation/paths, in the fit and in the gap's inner means alike.
-  Policy<Rule> best{rule_, survey_, {std::numeric_limits<double>::infinity()}, last_level};
+  Policy<Rule> best{rule_, survey_, {infinity}, last_level};
   double effort = deviation / eps;
   for (int attempt = 0; attempt < attempts; ++attempt, effort *= 3) {
     if constexpr (!band) rule_ = rule_.with_degree(options_.degree + attempt);
     const double paths = (band ? 50 : 60 * (1 + std::sqrt(rule_.fitting_cost()))) * effort;
     const double inner = 8 * effort * std::sqrt(std::max(static_cast<double>(count) / 64, 1.0));
     const double affordable = trainer_.budget_left() / 4 / (batch_paths * 8.0 * static_cast<double>(count));
+    const double before = trainer_.cost_spent();
     fit({options_.maturity, count},
         static_cast<std::uint64_t>(
             std::clamp(std::min(std::max(paths / batch_paths, 8.0), affordable), 1.0, most_batches)));
-    PolicyLoss loss = measure_gap(eps, deviation, std::clamp(inner, 256.0, most_inner));
+    const bool is_last = attempt + 1 == attempts || trainer_.budget_left() < 2 * trainer_.cost_spent();
+    const double retraining = is_last ? infinity : 4 * (trainer_.cost_spent() - before);
+    // A gap of 0.8 ε doubles the run's samples, which is worth it where they cost less than a better rule.
+    const bool run_is_cheap = count == contract && square(deviation / eps) * trial.path_cost < retraining;
+    const double share = run_is_cheap ? 0.8 : 0.5 + 0.1 * attempt;
+
+    PolicyLoss loss = measure_gap(trial, std::clamp(inner, 256.0, most_inner), share, retraining);
     loss.off_grid = band && count < contract ? trial.off_grid(count) : 0;
-    const bool has_stalled = loss.gap > 0.8 * best.loss.gap && attempt > 1;
-    if (loss.gap < best.loss.gap) best.rule = rule_, best.loss = loss;
-    if (loss.gap + loss.gap_error < (0.5 + 0.1 * attempt) * eps || has_stalled ||
-        trainer_.budget_left() < trainer_.cost_spent())
-      break;
+    const bool has_stalled = loss.gap - loss.gap_error > 0.8 * best.loss.gap && attempt > 1;
+    if (loss.bound() < best.loss.bound()) best.rule = rule_, best.loss = loss;
+    if (loss.bound() < share * eps || has_stalled || is_last) break;
   }
   return best;
 }

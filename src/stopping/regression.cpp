@@ -106,9 +106,9 @@ void Regression::add(const Observations& seen, std::vector<double>& sums) const 
   double* out = &sums[sums_per_date() * seen.date];
   const double typical = typical_margin_[seen.date];
   constexpr std::size_t room = batch_paths + 2 * pack_size;
-  thread_local std::vector<double> rows;
-  rows.resize((features() + count + 2) * room);
-  const auto column = [&](std::size_t index) { return &rows[index * room]; };
+  thread_local std::vector<Pack> rows;
+  rows.resize((features() + count + 2) * room / pack_size);
+  const auto column = [first = rows.front().lanes.data()](std::size_t index) { return first + index * room; };
 
   vectorised([&]<class Real>() {
     // The weights' roots, the gains and the features of the relevant paths, side by side.
@@ -132,14 +132,23 @@ void Regression::add(const Observations& seen, std::vector<double>& sums) const 
       expand<Real>(column(count + 2) + at, room,
                    [&](std::size_t k, const Real& term) { (root * term).store(column(k) + at); });
     }
-    const auto dot = [&](std::size_t i, std::size_t j) {
-      Real sum = 0;
-      for (std::size_t at = 0; at < size; at += pack_size)
-        sum = fma(Real::load(column(i) + at), Real::load(column(j) + at), sum);
-      return total(sum);
-    };
-    for (std::size_t i = 0, next = 2; i < count; ++i) {
-      for (std::size_t j = 0; j <= i + 1; ++j) out[next++] += dot(i, j == 0 ? count : j - 1);
+    // Several terms at once stay in the nearest cache while the others pass by.
+    constexpr std::size_t together = 4;
+    for (std::size_t first = 0; first < count; first += together) {
+      for (std::size_t j = 0; j <= std::min(first + together, count); ++j) {
+        std::array<Real, together> dots{0, 0, 0, 0};
+        for (std::size_t at = 0; at < size; at += pack_size) {
+          const Real other = Real::load(column(j == 0 ? count : j - 1) + at);
+#pragma GCC unroll 4
+          for (std::size_t k = 0; k < together; ++k)
+            dots[k] = fma(Real::load(column(first + k) + at), other, dots[k]);
+        }
+#pragma GCC unroll 4
+        for (std::size_t k = 0; k < together; ++k) {
+          const std::size_t i = first + k;
+          if (i < count && j <= i + 1) out[2 + i * (i + 3) / 2 + j] += total(dots[k]);
+        }
+      }
     }
   });
 }

@@ -58,7 +58,11 @@ concept Table = Fielded<typename Type::value_type> && !Optional<Type>;
 template <class Type>
 Document write(const Type& value) {
   if constexpr (Fielded<Type>) {
+    // A record that grows copies all that it holds, so leave room for its fields and the file's own three.
+    std::size_t count = 3;
+    fields([&](const char* /*name*/, const auto& /*field*/) { ++count; }, value);
     Document record = Document::object();
+    record.get_ref<Document::object_t&>().reserve(count);
     fields([&](const char* name, const auto& field) { record[name] = write(field); }, value);
     return record;
   } else if constexpr (Table<Type>) {

@@ -86,11 +86,13 @@ void ResultFile::take_next_number() {
 }
 
 void ResultFile::save(const Record& record) {
-  Document document{{"format", format_name}, {"format_version", format_version}};
-  document.update(to_document(record));
-  const std::string image = to_hdf5(document);
+  Document document = to_document(record);
+  document["format"] = format_name;
+  document["format_version"] = format_version;
+  std::string image = to_hdf5(document);
+  image += seal(image);
   try {
-    Draft draft(path_, image + seal(image));
+    Draft draft(path_, image);
     // Something has taken the name since we looked: keep both.
     while (!draft.publish(path_, may_replace_)) take_next_number();
   } catch (const std::system_error& error) {

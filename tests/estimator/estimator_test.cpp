@@ -235,7 +235,9 @@ TEST(Estimator, ThePilotChoosesTheCoarsestLevel) {
     const double fine_noise = level < 2 ? 3 * sample.normal() : 0;
     sample.set(fine + fine_noise, coarse + (level < 3 ? 3 * sample.normal() : 0));
   });
-  EXPECT_EQ(run(noisy_below_two, {.eps = 0.02}).levels[0].level, 2);
+  // The variance drops 500 times at level 3, which must not be taken for an unseen tail for ever.
+  for (std::uint64_t seed = 0; seed < 20; ++seed)
+    EXPECT_EQ(run(noisy_below_two, {.eps = 0.02, .seed = seed}).levels[0].level, 2) << seed;
   EXPECT_EQ(run(*make(gbm_model()), {.eps = 0.01}).levels[0].level, 0);
   EXPECT_EQ(run(*make(calibration_model()), {.eps = 0.003, .coarsest = 3}).levels[0].level, 3);
 }

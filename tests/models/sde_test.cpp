@@ -73,14 +73,12 @@ TEST(Sde, CoefficientsMayDependOnTimeAlone) {
 }
 
 TEST(Sde, OnlyACorrelationMatrixIsAccepted) {
-  const auto refusal = [](const Matrix& matrix) {
-    return message_of([&] { detail::correlation_root(matrix, 3); });
-  };
+  const auto refusal = [](const Matrix& matrix) { return message_of([&] { correlation_root(matrix, 3); }); };
   EXPECT_TRUE(contains(refusal({{1, 0}, {0, 1}}), "3 by 3"));
   EXPECT_TRUE(contains(refusal({{1, 0.9, 0.9}, {0.9, 1, -0.9}, {0.9, -0.9, 1}}), "positive semidefinite"));
   EXPECT_TRUE(contains(refusal({{1, 0.5, 0}, {0.4, 1, 0}, {0, 0, 1}}), "symmetric"));
   const Matrix singular{{1, -1, 0.5}, {-1, 1, -0.5}, {0.5, -0.5, 1}};
-  const Matrix root = detail::correlation_root(singular, 3);
+  const Matrix root = correlation_root(singular, 3);
   for (int i = 0; i < 3; ++i) {
     for (int j = 0; j < 3; ++j)
       EXPECT_NEAR(root[i][0] * root[j][0] + root[i][1] * root[j][1] + root[i][2] * root[j][2], singular[i][j],

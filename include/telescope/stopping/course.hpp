@@ -49,6 +49,7 @@ struct PolicyLoss {
   double gap = 0, gap_error = 0;
   double off_grid = 0;  ///< from its use on more dates than it was trained on
 
+  [[nodiscard]] double bound() const { return gap + gap_error; }
   static void fields(auto& self, const auto& visit) { visit(self.gap, self.gap_error, self.off_grid); }
 };
 
@@ -68,6 +69,7 @@ struct Policy {
 struct Trial {
   double deviation = 0, eps = 0;
   double shortfall_times_dates = 0;
+  double path_cost = 0;
 
   /// What so many dates lose against stopping at any time.
   [[nodiscard]] double shortfall(std::uint64_t dates) const {
@@ -93,7 +95,8 @@ class Course {
   std::vector<double> ask(const Question<Rule>& question, std::uint64_t batches);
   void refit(std::uint64_t batches);
   Trial try_out(std::uint64_t dates);
-  PolicyLoss measure_gap(double eps, double deviation, double inner);
+  /// `share` of the error is allowed to the gap, and a better rule would cost `retraining`.
+  PolicyLoss measure_gap(const Trial& trial, double inner, double share, double retraining);
 
   Trainer& trainer_;
   StoppingOptions options_;

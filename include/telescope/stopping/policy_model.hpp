@@ -46,7 +46,7 @@ class PolicyModel : public Model {
   [[nodiscard]] TrainingError training_error(std::size_t output, Estimate /*so_far*/) const final {
     if (output == gap_output) return {0, loss_.gap_error};
     return {
-        loss_.gap + loss_.gap_error + loss_.off_grid, 0,
+        loss_.bound() + loss_.off_grid, 0,
         "The exercise policy may lose that much (see policy_gap), and harder training did not close the gap: "
         "loosen the target"};
   }

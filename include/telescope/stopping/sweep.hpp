@@ -1,6 +1,8 @@
 // The training paths of least-squares Monte Carlo.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <span>
 #include <vector>
@@ -19,13 +21,26 @@ struct Observations {
   std::vector<double> relevant = std::vector<double>(batch_paths), margin = relevant, gain = relevant;
 };
 
-/// The numbers that a regression is on: the problem's `features`, or else its state.
+template <class Problem>
+concept StopsInOneInterval = Problem::one_interval;
+
+template <class Problem>
+concept HasFeatures = requires(const Problem& problem, StateOf<Problem, double> x) {
+  problem.features(0.0, x);
+};
+
+/// The numbers that a rule looks at: the problem's `features`, or else its state and then its payoff.
 template <class Problem, class Real>
 auto features_of(const Problem& problem, double t, const StateOf<Problem, Real>& x) {
-  if constexpr (requires { problem.features(t, x); }) {
+  if constexpr (HasFeatures<Problem>) {
     return problem.features(t, x);
-  } else {
+  } else if constexpr (StopsInOneInterval<Problem>) {
     return x;
+  } else {
+    std::array<Real, capacity_of<Problem> + 1> all;  // NOLINT(*-member-init): only `size` + 1 are used
+    std::copy_n(x.begin(), problem.size, all.begin());
+    all[problem.size] = problem.payoff(t, x);
+    return all;
   }
 }
 
