@@ -9,6 +9,12 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 option(TELESCOPE_PYTHON "Build the Python package's extension; pip sets this" OFF)
 option(TELESCOPE_TESTS "Add the target `tests`" ${PROJECT_IS_TOP_LEVEL})
 
+# The Python package compiles the same library again.
+find_program(TELESCOPE_CCACHE ccache)
+if(TELESCOPE_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${TELESCOPE_CCACHE})
+endif()
+
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)

@@ -4,7 +4,7 @@
 set -euo pipefail
 
 declare -A groups=(
-  [build]="g++ cmake make libopenmpi-dev openmpi-bin librandom123-dev libboost-dev libboost-program-options-dev
+  [build]="g++ ccache cmake make libopenmpi-dev openmpi-bin librandom123-dev libboost-dev libboost-program-options-dev
            libhdf5-dev libhwy-dev libeigen3-dev libfmt-dev nlohmann-json3-dev"
   [test]="libgtest-dev hdf5-tools time python3-dev python3-venv"
   [slurm]="slurm-wlm munge"

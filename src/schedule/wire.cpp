@@ -14,7 +14,7 @@ struct Writer {
   template <class Type>
   static constexpr bool is_leaf = std::is_trivially_copyable_v<Type>;
 
-  void operator()(const auto&... values) { detail::transfer(*this, values...); }
+  void operator()(const auto&... values) { (detail::transfer(*this, values), ...); }
   void leaf(const auto& value) { bytes.append(reinterpret_cast<const char*>(&value), sizeof value); }
 
   std::string bytes;
@@ -24,7 +24,7 @@ struct Reader {
   template <class Type>
   static constexpr bool is_leaf = std::is_trivially_copyable_v<Type>;
 
-  void operator()(auto&... values) { detail::transfer(*this, values...); }
+  void operator()(auto&... values) { (detail::transfer(*this, values), ...); }
 
   void leaf(auto& value) {
     std::memcpy(&value, rest.data(), sizeof value);
