@@ -1,16 +1,33 @@
 #!/usr/bin/env bash
-# Builds with Clang under a sanitizer, and runs tests there. Run tools/test.sh first, for its virtual environment.
-#   tools/sanitize.sh address|thread [all]       (address includes undefined behaviour)
+# Builds with Clang under sanitizers, and runs tests there. Run tools/test.sh first, for its virtual environment.
+#   tools/sanitize.sh                                    each model and command once, as `address`, unoptimised
+#   tools/sanitize.sh address|thread [pytest options]    all the C++; `address` includes undefined behaviour
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-declare -A checks=([address]="address,undefined" [thread]="thread")
-kind=${1:-address}
-build=$PWD/build/${kind}-sanitizer
+kind=${1:-quick}
+case $kind in
+  quick) flags="-O0 -fsanitize=address,undefined" target=telescope_program ;;
+  address) flags="-O1 -fsanitize=address,undefined" target=tests ;;
+  thread) flags="-O1 -fsanitize=thread" target=tests ;;
+  *) echo "sanitize.sh: $kind is not address or thread" >&2 && exit 2 ;;
+esac
+export TELESCOPE_BUILD=$PWD/build/sanitize-$kind
 
 tools/install-packages.sh sanitize
 # Vector code is the same text for each instruction set, so it is built for this processor's alone.
-cmake -S . -B "$build" -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Debug \
-  -DCMAKE_CXX_FLAGS_DEBUG="-O1 -gline-tables-only -march=native -DHWY_COMPILE_ONLY_STATIC -D_GLIBCXX_ASSERTIONS" \
-  -DCMAKE_CXX_FLAGS="-fsanitize=${checks[$kind]:?must be address or thread} -fno-sanitize-recover=all" >/dev/null
-cmake --build "$build" --parallel "$(nproc)" --target tests
+flags+=" -fno-sanitize-recover=all -gline-tables-only -D_GLIBCXX_ASSERTIONS -march=native -DHWY_COMPILE_ONLY_STATIC"
+cmake -S . -B "$TELESCOPE_BUILD" -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Debug \
+  -DCMAKE_CXX_FLAGS_DEBUG="$flags" >/dev/null
+cmake --build "$TELESCOPE_BUILD" --parallel "$(nproc)" --target "$target"
+
+# A sanitizer's shadow memory needs addresses that are not randomised.
+sanitized() { setarch --addr-no-randomize "$@"; }
+export LSAN_OPTIONS=suppressions=$PWD/tests/leaks.supp:print_suppressions=0:fast_unwind_on_malloc=1
+export TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1
+if [[ $kind == quick ]]; then
+  sanitized build/venv/bin/pytest tests/end_to_end/test_every_command.py
+else
+  sanitized "$TELESCOPE_BUILD/tests/unit_tests"
+  sanitized build/venv/bin/pytest -ra -m "not at_full_speed" tests/end_to_end "${@:2}"
+fi

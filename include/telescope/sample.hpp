@@ -1,6 +1,7 @@
 // A block seen one sample at a time, or one pack of samples at a time.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -114,6 +115,7 @@ class Sample {
 /// Calls `body(Sample<double>&)` for each sample of the block.
 template <class Body>
 void one_by_one(Block& block, const Body& body) {
+  if (block.size() > 1) std::ranges::for_each(block.streams(), &Stream::keep_packs);
   for (std::uint64_t index = block.first(); index < block.first() + block.size(); ++index) {
     Sample<double> sample(block, index);
     body(sample);

@@ -48,7 +48,7 @@ class Stream {
     pack_ = pack;
     const bool held = held_.first_draw == draw && pack - held_.first_pack < held_.packs;
     end_draw_ = draw + (held ? held_.draws : 0);
-    cursor_ = held ? (pack - held_.first_pack) * held_.draws * pack_size : 0;
+    cursor_ = first_held_ + (held ? (pack - held_.first_pack) * held_.draws * pack_size : 0);
   }
 
   /// The next draw of each sample of the pack, aligned to 64 bytes. Throws after 2^32 draws.
@@ -57,7 +57,7 @@ class Stream {
       refill();
     }
     ++draw_;
-    return &buffer_[std::exchange(cursor_, cursor_ + pack_size)];
+    return std::exchange(cursor_, cursor_ + pack_size);
   }
 
   /// From here on gives −z for each normal z and uses 1 − u for each uniform u, or stops doing so.
@@ -67,6 +67,9 @@ class Stream {
 
   /// Makes the first draws coordinates of Sobol points: pack p is point p, under 32 independent scramblings.
   void use_sobol() { sobol_ = true; }
+  /// For samples that are taken one by one: keeps a pack's draws, or each would make them all again.
+  void keep_packs() { keeps_packs_ = true; }
+
   [[nodiscard]] bool is_sobol() const { return sobol_; }
   [[nodiscard]] bool is_mirrored() const { return mirrored_; }
 
@@ -78,16 +81,18 @@ class Stream {
 
  private:
   void refill();
+  void fill(Window window, double* out);
 
   alignas(64) std::array<double, capacity * pack_size> buffer_;
   StreamKey key_;
   Variate variate_;
   std::uint32_t substream_;
-  bool mirrored_ = false, sobol_ = false;
+  bool mirrored_ = false, sobol_ = false, keeps_packs_ = false;
+  std::vector<Pack> kept_;
   std::vector<std::uint32_t> scramblings_;
   Window held_;
   std::uint64_t pack_ = 0, start_draw_ = 0, draw_ = 0, end_draw_ = 0, usual_draws_ = 0;
-  std::size_t cursor_ = 0;
+  const double *first_held_ = nullptr, *cursor_ = nullptr;
 };
 
 }  // namespace telescope

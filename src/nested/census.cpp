@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "telescope/error.hpp"
 
@@ -18,12 +19,13 @@ enum Sum : std::size_t {
   squares,
   near,
   near_variances,
+  undecided,
   agreement,
   disagreement,
   all_sums
 };
 
-constexpr std::uint64_t highest_least = 1 << 20;
+constexpr std::uint64_t highest_least = 1 << 20, most_on_an_atom = 1 << 21;
 
 }  // namespace
 
@@ -58,8 +60,29 @@ void study_losses(const Nest& nest, const Knowledge& question, Batch& batch) {
     sums[static_cast<std::size_t>(std::clamp(place, 0.0, bins - 1.0))] += 1;
     sums[scenarios] += 1, sums[offsets] += offset, sums[squares] += square(offset);
     sums[agreement] += a * b, sums[disagreement] += square(a - b) / 2;
+    if (square(offset) * static_cast<double>(census.counts.most) < 9 * (a + b) / 2) sums[undecided] += 1;
     if (window.above > 0 && (offset < -window.below || offset > window.above)) continue;
     sums[near] += 1, sums[near_variances] += (a + b) / 2;
+  }
+}
+
+// Under a density, 16 times the inner samples leave a quarter as many scenarios undecided.
+double atom_at(double threshold, InnerLaw law, Trainer& trainer) {
+  Census census{.window = {threshold}, .counts = {law.least, 16 * law.least}, .law = law};
+  for (double before = 1, count = 256;; census.counts.most *= 16) {
+    const double spent = trainer.cost_spent();
+    const std::vector<double> sums = take_census(trainer, census, count).sums;
+    const double share = sums[undecided] / sums[scenarios], cost = trainer.cost_spent() - spent;
+    const double above = std::accumulate(&sums[bins / 2], &sums[bins], 0.0) / sums[scenarios];
+    const double eps =
+        trainer.wanted_error(above, std::sqrt(above * (1 - above)), static_cast<double>(law.least));
+    const bool stays = share > before / 2;
+    if (share < std::max(eps, 0.005)) return 0;
+    if (census.counts.most >= std::max(most_on_an_atom, 4096 * law.least) ||
+        32 * cost > trainer.budget_left())
+      return stays && before < 1 ? share : 0;
+    before = std::min(share, 0.999);
+    count = std::min(48 / share, 2048.0);
   }
 }
 

@@ -39,6 +39,10 @@ Histogram take_census(Trainer& trainer, Census census, double scenarios);
 /// Answers a batch of one.
 void study_losses(const Nest& nest, const Knowledge& question, Batch& batch);
 
+/// The share of the scenarios whose loss no number of inner samples tells from the threshold; 0 where that
+/// is below half a percent, or too little to matter.
+double atom_at(double threshold, InnerLaw law, Trainer& trainer);
+
 struct LossSurvey {
   double mean = 0, deviation = 0;
   InnerLaw law;

@@ -77,12 +77,16 @@ class NestedLadder : public Model {
   }
 
   [[nodiscard]] TrainingError training_error(std::size_t /*output*/, Estimate so_far) const override {
-    if (measure_.kind != Kind::var && measure_.kind != Kind::es) return {};
+    if (measure_.kind == Kind::function) return {};
+    if (measure_.kind == Kind::probability) {
+      return {quantile_.bracket, 0,
+              "Twice that share of the losses cannot be told from the threshold, and half of them were "
+              "counted: move the threshold off that value"};
+    }
     return {quantile_.error(measure_, std::abs(so_far.value - threshold_) - 2 * so_far.std_error),
             is_located() ? quantile_.miss : 0,
             "The quantile could not be located well enough, as where the loss has a gap there: loosen the "
-            "target, "
-            "raise --budget, or change the tail"};
+            "target, raise --budget, or change the tail"};
   }
 
  private:
@@ -137,8 +141,11 @@ class Nested : public Learner {
 
   [[nodiscard]] Knowledge train(Trainer& trainer) const override {
     const LossSurvey survey = survey_losses(trainer);
-    return to_knowledge(Findings{!trainer.single_level(), survey.law,
-                                 has_quantile() ? locate_quantile(measure_, survey, trainer) : Quantile{}});
+    Findings findings{!trainer.single_level(), survey.law};
+    if (has_quantile()) findings.quantile = locate_quantile(measure_, survey, trainer);
+    if (measure_.kind == Kind::probability)
+      findings.quantile.bracket = atom_at(measure_.parameter, survey.law, trainer) / 2;
+    return to_knowledge(findings);
   }
   void study(const Knowledge& question, Batch& batch) const override {
     study_losses(*nest_, question, batch);

@@ -10,7 +10,7 @@ struct Quantile {
   double gain = 0;        ///< 1 over the loss's density there
   double miss = 0;        ///< the root-mean-square error of the place
   double gain_error = 0;  ///< relative
-  double bracket = 0;     ///< if above 0, the quantile is within this of the place, and no density is used
+  double bracket = 0;     ///< if above 0, the measure is good to within this, and no density is used
 
   /// Of the measure, given how far the run has shown the value at risk to be from the place, at least.
   [[nodiscard]] double error(const Measure& measure, double moved = 0) const;

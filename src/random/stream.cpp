@@ -25,8 +25,8 @@ constexpr std::size_t lanes = hn::MaxLanes(WordTag());
 constexpr std::size_t in_flight = 4;
 
 template <Variate Kind>
-void fill(StreamKey key, std::uint32_t substream, Stream::Window window, bool mirrored,
-          double* HWY_RESTRICT out) {
+void fill_philox(StreamKey key, std::uint32_t substream, Stream::Window window, bool mirrored,
+                 double* HWY_RESTRICT out) {
   const Word stream = hn::Set(WordTag(), 4 * substream + static_cast<std::uint32_t>(Kind));
   const Word flip = hn::Set(WordTag(), !mirrored ? 0 : Kind == Variate::normal ? 0x80000000 : 0xFFFFFFFF);
   const std::size_t total = window.packs * window.draws * counters_per_draw;
@@ -84,7 +84,7 @@ Stream::Stream(StreamKey key, Variate variate, std::uint32_t substream)
 }
 
 void Stream::refill() {
-  constexpr std::uint64_t draw_limit = 1ULL << 32;
+  constexpr std::uint64_t draw_limit = 1ULL << 32, most_kept = 1 << 15;
   if (draw_ >= draw_limit) throw std::out_of_range("a sample used up the 2^32 draws of its stream");
 
   // Guess that this pack, and those after it, draw as much as the one before.
@@ -94,15 +94,29 @@ void Stream::refill() {
   const bool from_sobol = sobol_ && draw_ < sobol_draws(variate_);
   const std::uint64_t draws = std::min(
       {expected, std::uint64_t{capacity}, (from_sobol ? sobol_draws(variate_) : draw_limit) - draw_});
-  held_ = {pack_, drawn == 0 && usual_draws_ > 0 ? capacity / draws : 1, draw_, draws};
   end_draw_ = draw_ + draws;
-  cursor_ = 0;
-  if (from_sobol) return fill_sobol(key_, variate_, held_, mirrored_, scramblings_, buffer_.data());
 
-  static const std::array fills{TELESCOPE_WIDEST(fill<Variate::normal>),
-                                TELESCOPE_WIDEST(fill<Variate::uniform>),
-                                TELESCOPE_WIDEST(fill<Variate::exponential>)};
-  fills[static_cast<std::size_t>(variate_)](key_, substream_, held_, mirrored_, buffer_.data());
+  const bool all_kept = drawn == 0 || first_held_ != buffer_.data();
+  if (keeps_packs_ && all_kept && std::max(drawn, usual_draws_) < most_kept) {
+    kept_.resize(std::max<std::size_t>(kept_.size(), drawn + capacity));
+    held_ = {pack_, 1, start_draw_, drawn + draws};
+    first_held_ = kept_.front().lanes.data();
+    cursor_ = kept_[drawn].lanes.data();
+    return fill({pack_, 1, draw_, draws}, kept_[drawn].lanes.data());
+  }
+  held_ = {pack_, drawn == 0 && usual_draws_ > 0 ? capacity / draws : 1, draw_, draws};
+  cursor_ = first_held_ = buffer_.data();
+  fill(held_, buffer_.data());
+}
+
+void Stream::fill(Window window, double* out) {
+  if (sobol_ && window.first_draw < sobol_draws(variate_))
+    return fill_sobol(key_, variate_, window, mirrored_, scramblings_, out);
+
+  static const std::array fills{TELESCOPE_WIDEST(fill_philox<Variate::normal>),
+                                TELESCOPE_WIDEST(fill_philox<Variate::uniform>),
+                                TELESCOPE_WIDEST(fill_philox<Variate::exponential>)};
+  fills[static_cast<std::size_t>(variate_)](key_, substream_, window, mirrored_, out);
 }
 
 }  // namespace telescope

@@ -139,9 +139,7 @@ def test_training_fits_in_the_budget(budget):
 
 
 def test_a_solver_does_not_outlast_the_time_limit():
-    cli(
-        "run swing --dates 20000 --rights 200 --eps 1 --time-limit 0.3", exits=75
-    )  # unstopped, it takes minutes
+    cli("run swing --dates 20000 --rights 200 --eps 0.001 --time-limit 0.3", exits=75)
 
 
 def test_a_fast_factor_that_drives_the_decision():

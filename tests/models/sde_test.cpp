@@ -2,6 +2,7 @@
 
 #include "schedule/unit.hpp"
 #include "support.hpp"
+#include "telescope/nested.hpp"  // one program may use both
 
 namespace telescope {
 namespace {

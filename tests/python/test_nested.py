@@ -73,6 +73,22 @@ def test_a_quantile_inside_one_atom_of_many():
     assert telescope.estimate(model, eps=0.1).estimate == pytest.approx(8, abs=0.2)
 
 
+@pytest.mark.parametrize("method", ["mlmc", "mc"])
+def test_a_threshold_on_an_atom_is_not_passed_off_as_right(method):
+    def counting(threshold):
+        return telescope.Nested(
+            lambda random: np.floor(10 * random.uniform()),
+            lambda y, random: y + random.normal(),
+            threshold=threshold,
+        )
+
+    with pytest.warns(telescope.ResultWarning, match="move the threshold"):
+        on_it = telescope.estimate(counting(7), eps=0.01, method=method)
+    assert not on_it.ok
+    assert on_it.estimate == pytest.approx(0.3, abs=2 * on_it.rmse)
+    assert telescope.estimate(counting(6.5), eps=0.01, method=method).estimate == pytest.approx(0.3, abs=0.03)
+
+
 @pytest.mark.filterwarnings("ignore::telescope.ResultWarning")
 def test_a_run_that_stops_in_training_has_no_estimate():
     assert math.isnan(

@@ -124,6 +124,29 @@ TEST(Unit, SamplesPastTwoToTheThirtyTwoAreNewOnes) {
   }
 }
 
+TEST(Unit, ScalarSamplesOfAnyLengthGetTheirOwnDraws) {
+  const FunctionModel model([](int /*level*/, Sample<double>& random) {
+    const auto length = static_cast<int>(std::pow(60'000, random.uniform()));
+    double sum = 0;
+    for (int n = 0; n < length; ++n) sum += random.normal();
+    random.set(sum, 0);
+  });
+  for (const bool sobol : {false, true}) {
+    const TunedModel tuned(model, {.sobol = sobol});
+    Block block(Term::alone(0), stream_key(1, Purpose::production, 0), {}, 200);
+    block.move_to(5, 200, 0);
+    tuned.sample(block);
+    for (std::size_t i = 0; i < 200; ++i) ASSERT_EQ(block.fine()[i], replay(tuned, 1, {}, 5 + i)[0].fine);
+  }
+}
+
+TEST(Unit, ALeafOfManyOutputsFitsTheCache) {
+  std::string strikes = "--strike 1";
+  for (int strike = 2; strike <= 1000; ++strike) strikes += "," + std::to_string(strike);
+  EXPECT_EQ(leaf_size(*make(gbm_model()), Term::alone(0)), 2048);
+  EXPECT_EQ(leaf_size(*make(gbm_model(), strikes), Term::alone(0)), 128);
+}
+
 // Three draws a sample once let a cached normal leak into the next one, in another tool.
 TEST(Unit, ASampleIsTheSameInAnyBlockScalarOrVector) {
   const auto three = [](auto& random) {

@@ -1,5 +1,6 @@
 #include "telescope/stopping.hpp"
 
+#include "models/swing.hpp"
 #include "schedule/unit.hpp"
 #include "support.hpp"
 
@@ -37,6 +38,36 @@ TEST(Stopping, TheGapBoundsWhatABadPolicyLosesAndTheTargetIsMissed) {
   EXPECT_GT(report.outputs[0].bias, loss);
   EXPECT_EQ(report.status, "unmet");
   EXPECT_TRUE(contains(report.warnings.at(0).message, "policy_gap"));
+}
+
+/// Andersen and Broadie's max-call, with no features or control, and room for more assets than it has.
+struct PlainMaxCall {
+  static constexpr std::size_t capacity = 3;
+
+  static std::array<double, capacity> start() { return {}; }
+  void step(auto& x, double /*t*/, double h, const auto& dw) const {
+    for (std::size_t i = 0; i < size; ++i) x[i] += 0.2 * dw[i] - 0.07 * h;
+  }
+  static auto payoff(const auto& t, const auto& x) {
+    return exp(-0.05 * t) * (100.0 * exp(max(x[0], x[1])) - 100.0);
+  }
+
+  std::size_t size = 2, factors = 2;
+};
+
+TEST(Stopping, AKinkedPayoffNeedsNoFeatures) {
+  const Report report = run(StoppingModel(PlainMaxCall{}, {.maturity = 3, .dates = 9}), {.eps = 0.04});
+  EXPECT_TRUE(report.ok());
+  EXPECT_NEAR(report.outputs[0].estimate, 13.902, 0.12);  // their binomial value
+}
+
+// The first grids have fewer nodes than steps' deviations. What they lose is measured on one that does not.
+TEST(Swing, ACoarseLatticeLosesNoMoreThanItIsCharged) {
+  for (const double kappa : {0.0, 3.0, 40.0}) {
+    const SwingTerms terms{{kappa, 0.8}, 0.1, 0, 0.03, 1, 1, 1500, 70};
+    const GridSolution second = solve_swing(terms, 2, solve_swing(terms, 1, {}).policy);
+    EXPECT_LT(solve_swing(terms, 8, second.policy).earlier_loss, second.earlier_loss) << kappa;
+  }
 }
 
 /// A Brownian motion from 0 that pays x up to 1, and less beyond, with no discount.

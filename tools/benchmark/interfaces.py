@@ -2,8 +2,9 @@
 
 import math
 import shlex
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -36,9 +37,34 @@ def engine_share(bench: Bench, eps: float) -> float:
     return (time.perf_counter() - start) / inside - 1
 
 
+def routes(bench: Bench) -> None:
+    """The yardstick's European call by each route, as whole processes."""
+
+    def by_words(model: str, *before: object) -> Callable[[float], float]:
+        return lambda eps: bench.seconds(f"{model} --eps {eps} {PLAIN}", before)
+
+    def in_python(eps: float) -> float:
+        code = f"import telescope; telescope.run('gbm', eps={eps}, variance_reduction='none', threads=1)"
+        return median(bench.timed([sys.executable, "-c", code])[0] for _ in range(5))
+
+    plugin = f"plugin --library {shlex.quote(str(bench.tools / 'libuser_plugin.so'))}"
+    all_routes = {
+        "the command line": by_words("gbm"),
+        "`mpirun -n 1`": by_words("gbm", "mpirun", "-n", 1, bench.program),
+        "`telescope.run`, in Python": in_python,
+        "your own SDE, as a program": by_words("gbm", bench.tools / "user_gbm"),
+        "as a plug-in": by_words(plugin),
+        "as a plug-in that takes one sample at a time": by_words(f"{plugin} --scalar"),
+    }
+
+    def row(name: str) -> list[str]:
+        loose, tight = map(all_routes[name], (0.03, 0.001))
+        return [name, f"{loose:.3f} s", f"{tight:.3f} s, {bench.yardstick_seconds('european') / tight:.0f}×"]
+
+    table("route | ε = 0.03 | ε = 0.001, against the yardstick", map(row, all_routes))
+
+
 def interfaces(bench: Bench) -> None:
-    job = f"gbm --eps 0.0005 {PLAIN}"
-    sde = bench.seconds(job, [bench.tools / "user_gbm"]) / bench.seconds(job)
     solver = f"command --exec {shlex.quote(str(bench.tools / 'instant_solver'))} --inputs 4 --top-is-exact"
     calls = 1e6 / bench.seconds(f"{solver} --budget 4e6", seeds=3)
     afresh = 1e3 / bench.seconds(f"{solver} --budget 4e3 --process-per-sample", seeds=3)
@@ -46,7 +72,6 @@ def interfaces(bench: Bench) -> None:
     table(
         "interface | figure",
         [
-            ["GBM through the SDE interface ÷ the built-in model", f"{sde:.2f}×"],
             ["what the engine adds to a NumPy model, at ε = 0.001 and 0.01", " and ".join(shares)],
             ["an executable that answers at once, one worker", f"{calls:,.0f} calls a second"],
             ["the same with --process-per-sample", f"{afresh:,.0f} calls a second"],

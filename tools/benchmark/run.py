@@ -6,6 +6,8 @@ tools/benchmark.sh builds what it needs, and runs it.
 
 import argparse
 import os
+import platform
+import re
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +15,7 @@ from pathlib import Path
 import interfaces
 import methods
 import pricing
+import sizes
 from bench import Bench
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
@@ -24,6 +27,8 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
         pricing.contracts,
         methods.nested,
         methods.sobol,
+        sizes.sizes,
+        interfaces.routes,
         interfaces.interfaces,
         interfaces.process,
     )
@@ -36,6 +41,9 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     arguments = parser.parse_args()
     os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [platform.machine()]
+    system = platform.freedesktop_os_release()["PRETTY_NAME"]
+    print(f"{len(os.sched_getaffinity(0))} cores of {processor[0]}, {system}")
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(arguments.build.resolve(), folder)
         for section in arguments.only:
