@@ -50,6 +50,7 @@ struct Option {
   std::vector<std::string> choices{};
   bool has_default = true;
   Role role = Role::defines_model;
+  std::function<void(const std::string&)> check{};  ///< of each text as it is read; throws InputError
 };
 
 /// An option that takes one of a few words. The first is the default.

@@ -15,6 +15,6 @@ inline constexpr int interface_version = 3;
     return ::telescope::interface_version;                                      \
   }                                                                             \
   extern "C" [[gnu::visibility("default")]] void telescope_define(              \
-      ::telescope::ModelDefinition& definition) {                               \
-    definition = __VA_ARGS__;                                                   \
+      ::telescope::ModelDefinition& telescope_definition) {                     \
+    telescope_definition = __VA_ARGS__;                                         \
   }

@@ -1,6 +1,7 @@
 // A model from a drift, a diffusion and a payoff, with 2^l steps on level l.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <string>
@@ -36,7 +37,7 @@ struct Sde {
   Scheme scheme = Scheme::antithetic_milstein;  ///< with one factor, that is plain Milstein
   Matrix correlation{};                         ///< of the Brownian motions; by default none
   std::vector<Output> outputs{{"value"}};
-  int first_level = 0;  ///< raise it where one long step would blow up
+  int first_level = 0;  ///< raised by itself where the drift at the start would make long steps blow up
 };
 
 namespace detail {
@@ -94,6 +95,10 @@ class SdeModel : public Model {
       }
     }
     require_in_range("maturity", equation_.maturity, non_negative);
+    // A step of h multiplies a deviation by 1 − κh.
+    if (const double pull = reversion() * equation_.maturity; pull > 2)
+      equation_.first_level =
+          std::max(equation_.first_level, static_cast<int>(std::min(std::ceil(std::log2(pull)), 20.0)));
   }
   explicit SdeModel(const Parameters& parameters) : SdeModel(Equation(parameters)) {}
 
@@ -121,6 +126,25 @@ class SdeModel : public Model {
     State<Real> x;
     Survival<Real> survival;
   };
+
+  /// The greatest κ = −∂a_i/∂x_i at the start, at a few times.
+  [[nodiscard]] double reversion() const {
+    double most = 0;
+    vectorised([&]<class Real>() {
+      for (std::size_t n = 0; n < 3 * size; ++n) {
+        const std::size_t i = n % size, half = n / size;
+        State<Real> x = starting_path<Real>().x;
+        const double step = 1e-4 * std::abs(lanes_of(x[i])[0]) + 1e-8;
+        x[i] += step * lane_numbers<Real>();
+        const auto a = detail::as_array<Real>(
+            equation_.drift(argument(x), 0.5 * static_cast<double>(half) * equation_.maturity));
+        const std::array drifts = lanes_of(Real(a[i]));
+        // Not from the start itself, where a drift may jump.
+        most = std::fmax(most, (drifts[1] - drifts[2]) / step);
+      }
+    });
+    return most;
+  }
 
   template <class Real>
   Increments<Real> correlated(const Increments<Real>& dw) const {

@@ -92,6 +92,12 @@ ParsedOrder order_run(const ModelDefinition& definition, Command command, const 
 
 Rebuilt rebuild_model(const std::vector<ModelDefinition>& models, const Report& report, const Words& words,
                       std::vector<Option> options) {
+  if (std::ranges::count(models, report.model, &ModelDefinition::name) == 0) {
+    throw InputError(
+        fmt::format("this run is of the model '{}': give it to the program that made it, or in Python to "
+                    "telescope.resume(file, function)",
+                    report.model));
+  }
   const ModelDefinition& listed = model_named(models, report.model);
   std::vector<Option> again = listed.options;
   std::erase_if(again, [](const Option& option) { return option.role == Role::defines_model; });

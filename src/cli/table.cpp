@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace telescope {
 namespace {
@@ -25,6 +26,20 @@ std::string name_of(const LevelResult& row) {
 }
 const char* term_heading(const Report& report) {
   return report.options.method == Method::mimc ? "index" : "level";
+}
+
+// Defaults too, since one that was overlooked changes the answer.
+std::string parameter_lines(const Parameters& parameters) {
+  std::string text, line;
+  for (const auto& [name, value] : parameters.values) {
+    if (value == Value(false)) continue;
+    std::string shown = format_value(value);
+    if (shown.size() > 60) shown = shown.substr(0, shown.find_last_of(", /", 50) + 1) + "...";
+    const std::string item = value == Value(true) ? " --" + name : fmt::format(" --{} {}", name, shown);
+    if (!line.empty() && line.size() + item.size() > 100) text += ' ' + std::exchange(line, "") + '\n';
+    line += item;
+  }
+  return line.empty() ? text : text + ' ' + line + '\n';
 }
 
 std::string outputs_table(const Report& report) {
@@ -137,7 +152,8 @@ std::string format_duration(double seconds) {
 }
 
 std::string format_report(const Report& report) {
-  std::string text = fmt::format("{}, seed {}: {}\n\n", report.model, report.seed, report.status);
+  std::string text = fmt::format("{}, seed {}: {}\n{}\n", report.model, report.seed, report.status,
+                                 parameter_lines(report.parameters));
   if (report.levels.empty()) return text;
   if (report.command == "diagnose") {
     for (std::size_t k = 0; k < report.outputs.size(); ++k) text += convergence_table(report, k);
@@ -145,7 +161,7 @@ std::string format_report(const Report& report) {
         "dP is fine less coarse. The check is the coarse mean less the fine mean one level down, in standard "
         "errors.\n";
     text += rates_lines(report);
-    if (report.warnings.empty())
+    if (report.warnings.empty() && report.rates.beta > 0)
       text += "The levels telescope, the variance decays and the kurtosis is in hand.\n";
   } else {
     text += outputs_table(report) + '\n' + levels_table(report) + '\n';

@@ -106,7 +106,8 @@ Record Engine::describe(Report report) const {
   report.version = TELESCOPE_VERSION;
   report.vectors = vector_instructions();
   scheduler_->add_timing(report);
-  return {std::move(report), {estimator_->bookmark(), pool_->save()}};
+  return {std::move(report),
+          {estimator_->bookmark(), pool_->save(estimator_->bookmark().phase == Phase::tuning)}};
 }
 
 bool Engine::dismiss(Seconds patience) { return dismiss_workers(transport_, patience); }

@@ -45,6 +45,7 @@ std::vector<Unit> witness_units(const Model& model, const Record& record) {
   std::vector<Unit> units;
   std::uint64_t index = 0;
   for (const SavedSeries& saved : record.checkpoint.series) {
+    if (saved.series.is_training()) return {};
     const Term term = saved.series.term;
     if (term.level < traits.first_level || term.level > traits.last_level || tuned.cost(term) != saved.cost) {
       refuse(fmt::format("it declares level {} differently", term.level));

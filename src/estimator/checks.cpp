@@ -88,7 +88,9 @@ class Subject {
     if (top == goal_.first || identical(top)) return;
     const OutputMoments& last = evidence_.fullest(Term::correction(top), output_);
     const Slope beta = fit_beta(evidence_, output_, evidence_.ladder(), 3);
-    const bool flat = top >= goal_.first + 3 && beta.value + 3 * beta.error < 0.25 && beta.value > -0.25;
+    // A run's first levels may still be growing into a rare event, but a diagnosis is not to pass that.
+    const bool flat = top >= goal_.first + 3 && beta.value + 3 * beta.error < 0.25 &&
+                      (beta.value > -0.25 || goal_.settings.samples);
     const bool unrelated = settled(last.value) && last.value.variance() > 1.5 * last.fine.variance() &&
                            last.value.variance() > 1.5 * last.coarse.variance();
     if (!flat && !unrelated) return;
@@ -97,6 +99,16 @@ class Subject {
             "the corrections' variance does not decay ({:.3g} on level {}, where the value's own is {:.3g}), "
             "so the levels save little. Drive the fine and coarse values with the same random numbers",
             last.value.variance(), top, last.fine.variance()));
+  }
+
+  void unstable_levels(std::vector<Warning>& found) const {
+    const std::optional<int> level = unstable_level(evidence_, levels_.base, output_);
+    if (!level || goal_.traits.top_is_exact) return;
+    const OutputMoments& seen = evidence_.fullest(Term::correction(*level), output_);
+    add(found, "unstable-levels",
+        fmt::format("its variance goes from {:.3g} to {:.3g} at level {}, as where a solver blows up on long "
+                    "steps. Raise --coarsest",
+                    seen.coarse.variance(), seen.fine.variance(), *level));
   }
 
   void identical_levels(std::vector<Warning>& found) const {
@@ -237,6 +249,7 @@ std::vector<Warning> cautions(const Goal& goal, const Evidence& evidence, const 
     subject.inconsistent_levels(false, found);
     if (!steers) subject.inconsistent_levels(true, found);
     if (!steers) subject.no_variation("Give it a target to search longer", found);
+    subject.unstable_levels(found);
     subject.weak_coupling(found);
     subject.identical_levels(found);
     subject.high_kurtosis(found);

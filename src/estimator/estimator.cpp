@@ -70,13 +70,21 @@ Report Estimator::finish() {
 Report Estimator::so_far() const {
   Report report = reportable_ ? summarise_run(goal_, evidence_, *reportable_) : earlier_;
   report.warnings.clear();
-  if (!reportable_) report.dropped_levels.clear();
+  if (reportable_) return complete(report);
+
+  report.dropped_levels.clear();
+  for (const Target& target : goal_.targets) {
+    if (!goal_.has_error_target || target.output >= report.outputs.size()) break;
+    OutputResult& output = report.outputs[target.output];
+    output.target = wanted_error(target, output.estimate);
+  }
   return complete(report);
 }
 
 Report Estimator::complete(Report report) const {
   report.variance_reduction = reduction_;
   report.training_cost = training_cost_;
+  if (command_ == Command::plan) report.core_seconds += training_seconds_;
   report.history = history_;
   report.dropped_levels.insert(report.dropped_levels.end(), dropped_.begin(), dropped_.end());
   std::ranges::sort(report.dropped_levels, {}, &DroppedLevel::level);
@@ -104,8 +112,9 @@ void Estimator::check_budget() const {
 /// All that comes before the first samples.
 void Estimator::start() {
   if (model_.learner() != nullptr) {
-    auto [knowledge, cost] = train(goal_, sampler_);
+    auto [knowledge, cost, seconds] = train(goal_, sampler_);
     training_cost_ = cost;
+    training_seconds_ = seconds;
     at_.lesson = std::make_shared<Lesson>(std::move(knowledge));
     use_model(at_.lesson->applied_to(model_));
   }

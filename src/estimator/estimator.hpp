@@ -66,7 +66,7 @@ class Estimator {
   Command command_;
   Sampler& sampler_;
   Evidence evidence_;
-  double training_cost_ = 0;
+  double training_cost_ = 0, training_seconds_ = 0;
   std::vector<DroppedLevel> dropped_;
   Reduction reduction_;
   std::optional<TunedModel> tuned_;

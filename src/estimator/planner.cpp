@@ -37,15 +37,15 @@ double variance_budget(double eps, double bias) {
   return bias < 0.99 * eps ? square(eps) - square(bias) : square(eps) / 2;
 }
 
-void require_countable(const Goal& goal, double samples, double eps) {
+void require_countable(const Goal& goal, double samples, double eps, const char* advice) {
   const int bits = goal.is_sobol() ? 37 : 62;
   if (samples <= std::ldexp(1, bits)) return;
   const Settings& settings = goal.settings;
   const std::string option = settings.budget    ? fmt::format("--budget {}", *settings.budget)
                              : settings.rel_eps ? fmt::format("--rel-eps {}", *settings.rel_eps)
                                                 : fmt::format("--eps {}", eps);
-  throw InputError(fmt::format("{} needs about {:.1e} samples on one level, and the limit is 2^{}", option,
-                               samples, bits));
+  throw InputError(fmt::format("{} needs about {:.1e} samples on one level, and the limit is 2^{}{}", option,
+                               samples, bits, advice));
 }
 
 Planner::Planner(const Goal& goal, const Evidence& evidence, const Levels& current)
@@ -243,8 +243,11 @@ Plan Planner::best() const {
                                        : best_for_budget();
   if (!goal_.is_multi_index() && plan.cost_left > budget_left()) plan = best_for_budget();
   if (plan.levels.finest > current_.finest) plan.next = {Term::correction(current_.finest + 1)};
-  require_countable(goal_, std::ranges::max(plan.samples),
-                    std::ranges::min_element(aims_, {}, &Aim::eps)->eps);
+  const Aim& tightest = *std::ranges::min_element(aims_, {}, &Aim::eps);
+  require_countable(goal_, std::ranges::max(plan.samples), tightest.eps,
+                    unstable_level(evidence_, current_.base, tightest.output)
+                        ? ". The first levels seem to blow up: see diagnose, and raise --coarsest"
+                        : "");
   return plan;
 }
 

@@ -24,7 +24,7 @@ struct Plan {
 double wanted_error(const Target& target, double estimate);
 
 /// Throws InputError where a target of `eps` needs more samples on one level than can be counted.
-void require_countable(const Goal& goal, double samples, double eps);
+void require_countable(const Goal& goal, double samples, double eps, const char* advice = "");
 
 /// Chooses the levels and the production samples together, from the evidence as it stands.
 class Planner {

@@ -16,7 +16,7 @@ inline constexpr std::uint64_t sample_limit = std::uint64_t{1} << 62;
 struct Series {
   Purpose purpose = Purpose::production;
   Term term;
-  int variant = 0;  ///< tells apart pilots that try different tunings on the same streams
+  int variant = 0;  ///< tells apart different tunings or questions on the same streams
 
   /// It only guides a choice, which is kept in its place.
   [[nodiscard]] bool is_training() const { return purpose == Purpose::training || purpose == Purpose::study; }

@@ -1,8 +1,10 @@
 #include "estimator/training.hpp"
 
 #include <algorithm>
+#include <boost/container_hash/hash.hpp>
 #include <cmath>
 #include <memory>
+#include <string_view>
 #include <utility>
 
 #include "estimator/planner.hpp"
@@ -17,10 +19,14 @@ class PoolTrainer : public Trainer {
 
   std::vector<double> study(const Knowledge& question, std::uint64_t batches) override {
     const Tuning tuning{.use = Tuning::Use::study, .lesson = std::make_shared<Lesson>(question)};
-    std::vector<Tally> tallies =
-        sampler_.sample({{{Purpose::study, Term::alone(round_++)}, batches, 0, tuning}});
+    boost::hash_combine(history_, batches);
+    remember(question);
+    const Series series{Purpose::study, Term::alone(round_++), static_cast<int>(history_)};
+    std::vector<Tally> tallies = sampler_.sample({{series, batches, 0, tuning}});
     Statistics& statistics = tallies.front().statistics;
     cost_ += statistics.cost;
+    seconds_ += tallies.front().seconds;
+    remember(statistics.sums);
     return std::move(statistics.sums);
   }
 
@@ -41,11 +47,22 @@ class PoolTrainer : public Trainer {
   [[nodiscard]] double budget_left() const override { return goal_.budget / 2 - cost_; }
   [[nodiscard]] bool single_level() const override { return goal_.settings.method == Method::mc; }
 
+  [[nodiscard]] double seconds() const { return seconds_; }
+
  private:
+  // A resumed run trains again, and finds the sums of each saved round waiting. A round is named by all that
+  // led to it, and the first is never saved, so a changed model or target finds none that are not its own.
+  void remember(const std::vector<double>& numbers) {
+    const std::string_view bytes(reinterpret_cast<const char*>(numbers.data()),
+                                 numbers.size() * sizeof(double));
+    boost::hash_combine(history_, std::hash<std::string_view>()(bytes));
+  }
+
   const Goal& goal_;
   Sampler& sampler_;
   int round_ = 0;
-  double cost_ = 0;
+  std::size_t history_ = 0;
+  double cost_ = 0, seconds_ = 0;
 };
 
 }  // namespace
@@ -54,7 +71,7 @@ Trained train(const Goal& goal, Sampler& sampler) {
   PoolTrainer trainer(goal, sampler);
   Knowledge knowledge = goal.model->learner()->train(trainer);
   if (knowledge.empty()) throw InputError("a model that trains must learn at least one number");
-  return {std::move(knowledge), trainer.cost_spent()};
+  return {std::move(knowledge), trainer.cost_spent(), trainer.seconds()};
 }
 
 bool needs_retraining(const Goal& goal, const Model& trained, double estimate) {

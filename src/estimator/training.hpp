@@ -8,7 +8,7 @@ namespace telescope {
 
 struct Trained {
   Knowledge knowledge;
-  double cost = 0;
+  double cost = 0, seconds = 0;
 };
 
 /// Lets the goal's model, a Learner, train on the sampler's workers.

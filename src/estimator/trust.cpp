@@ -52,6 +52,17 @@ double inconsistency(const Evidence& evidence, int level, std::size_t output) {
       std::sqrt(freedom * std::log1p(t * t / freedom)) * (8 * freedom + 1) / (8 * freedom + 3), t);
 }
 
+std::optional<int> unstable_level(const Evidence& evidence, int base, std::size_t output) {
+  for (int level = evidence.top(); level > base; --level) {
+    const OutputMoments& seen = evidence.fullest(Term::correction(level), output);
+    const double growth = seen.fine.variance() / seen.coarse.variance();
+    if (settled(seen.fine) && settled(seen.coarse) &&
+        (growth < 0.01 || (growth > 100 && level == evidence.top())))
+      return level;
+  }
+  return std::nullopt;
+}
+
 std::optional<double> implied_variance(const Evidence& evidence, Term term, std::size_t output) {
   if (!evidence.steps_are_even()) return std::nullopt;
   if (std::ranges::count(term.index, 0) + 1 < std::ssize(term.index))

@@ -11,6 +11,10 @@ namespace telescope {
 /// The coarse mean on `level` less the fine mean below it, in standard errors. NaN with too few samples.
 double inconsistency(const Evidence& evidence, int level, std::size_t output);
 
+/// Whether the value's variance is a hundred times less on some level than below it, or as much greater on
+/// the top one: the sign of a solver that blows up on long steps. Gives the highest such level.
+std::optional<int> unstable_level(const Evidence& evidence, int base, std::size_t output);
+
 /// Once two settled corrections show the variance decaying, those above them need not show their own: it is
 /// taken to fall as it did between those two, by 2 a level to 3 a halving. Nothing without such a pair.
 std::optional<double> implied_variance(const Evidence& evidence, Term term, std::size_t output);

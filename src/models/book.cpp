@@ -20,7 +20,8 @@ Position::Position(const std::string& text) {
   std::vector<std::string> parts;
   boost::split(parts, text, [](char c) { return c == ':'; });
   require(parts.size() == 4,
-          "must be kind:strike:maturity:quantity, as in put:95:0.25:-1 (write decimals with a point)");
+          "must be kind:strike:maturity:quantity, as in put:95:0.25:-1 (a comma separates positions, so "
+          "write numbers as 1000.5)");
   const std::string kind = boost::to_lower_copy(boost::trim_copy(parts[0]));
   require(kind == "call" || kind == "put", "its kind must be call or put");
   sign = kind == "call" ? 1 : -1;

@@ -51,9 +51,10 @@ std::unique_ptr<Model> make_quadratic(const Parameters& parameters) {
 
 std::vector<Option> portfolio_options() {
   std::vector<Option> options = measure_options(0.859);
+  options.push_back(
+      {"position", std::vector<std::string>{"put:95:0.25:1"}, "kind:strike:maturity:quantity; repeat it"});
+  options.back().check = [](const std::string& text) { [[maybe_unused]] const Position position(text); };
   options.insert(options.end(), {
-                                    {"position", std::vector<std::string>{"put:95:0.25:1"},
-                                     "kind:strike:maturity:quantity; repeat it"},
                                     {"horizon", 1.0 / 52, "years until the loss is measured", positive},
                                     {"s0", 100.0, "spot price", {1e-20, 1e20}},
                                     {"sigma", 0.2, "volatility", positive},

@@ -27,7 +27,8 @@ const Option& find_option(const std::vector<Option>& options, const std::string&
   if (found != options.end()) return *found;
   std::vector<std::string> names(options.size());
   std::ranges::transform(options, names.begin(), &Option::name);
-  throw InputError(fmt::format("unknown option --{}{}", name, suggestion(name, names, "--")));
+  const std::string meant = suggestion(name, names, "--");
+  throw InputError(fmt::format("unknown option --{}{}", name, meant.empty() ? "; --help lists them" : meant));
 }
 
 Texts read_words(const std::vector<Option>& options, const Words& words, Others others) {
@@ -63,11 +64,11 @@ Texts read_words(const std::vector<Option>& options, const Words& words, Others 
 }
 
 // Boost's reader would cut a command at any #. Here a comment starts a word, and quotes protect one.
-std::string config_value(const std::string& text) {
+std::string config_value(const std::string& text, std::string_view comment_marks) {
   std::string value;
   char quote = 0;
   for (const char c : text) {
-    if (c == '#' && quote == 0 && !value.empty() &&
+    if (comment_marks.find(c) != std::string_view::npos && quote == 0 && !value.empty() &&
         std::isspace(static_cast<unsigned char>(value.back())) != 0)
       break;
     if (c == '"' || c == '\'') quote = quote == 0 ? c : quote == c ? '\0' : quote;
@@ -86,7 +87,7 @@ void read_config_line(const std::vector<Option>& options, const std::string& lin
   if (line.find('\r') != std::string::npos)
     throw InputError("its lines end in CR alone; save the file with LF or CRLF");
   if (line.empty() || line[0] == ';' || line[0] == '#' ||
-      (line[0] == '[' && config_value(line).ends_with(']')))
+      (line[0] == '[' && config_value(line, "#;").ends_with(']')))
     return;
   const std::size_t sign = line.find('=');
   if (sign == std::string::npos) throw InputError(fmt::format("expected NAME = VALUE, not '{}'", line));
@@ -96,7 +97,9 @@ void read_config_line(const std::vector<Option>& options, const std::string& lin
   const Option& option = find_option(options, name);
   if (option.name == "config") throw InputError("one config file cannot name another");
   std::vector<std::string>& all = texts[option.name];
-  all.push_back(config_value(line.substr(sign + 1)));
+  all.push_back(config_value(line.substr(sign + 1), option.role == Role::runs_code ? "#" : "#;"));
+  if (all.back().empty()) throw InputError(fmt::format("{} has no value", name));
+  if (all.back().starts_with("“") || all.back().starts_with("‘")) throw InputError("use straight quotes");
   parse_value(option, all.size() == 2 ? all : std::vector{all.back()});  // so that a fault gets its line
 }
 
@@ -110,7 +113,10 @@ Texts read_config(const std::vector<Option>& options, const std::string& path, O
     try {
       read_config_line(options, line, others, texts);
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}, line {}: {}", path, number, error.what()));
+      // A no-break space or a typeset minus looks just like the real thing.
+      const bool plain = std::ranges::none_of(line, [](unsigned char c) { return c > 127; });
+      throw InputError(fmt::format("{}, line {}: {}{}", path, number, error.what(),
+                                   plain ? "" : fmt::format(". The line is not plain ASCII: {:?}", line)));
     }
   }
   return texts;

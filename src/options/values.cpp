@@ -53,8 +53,17 @@ void parse(const Option& option, const std::string& text, bool& value) {
 
 void parse(const Option& option, const std::string& text, std::string& value) {
   value = text;
+  if (option.check) option.check(text);
   if (option.choices.empty() || std::ranges::find(option.choices, text) != option.choices.end()) return;
   refuse(option.name, text, fmt::format("must be one of {}", fmt::join(option.choices, ", ")));
+}
+
+void check_item(const Option& option, const std::string& item, const std::vector<std::string>& texts) {
+  const bool is_thousands =
+      item.size() > 1 && item[0] == '0' && std::isdigit(static_cast<unsigned char>(item[1])) != 0;
+  if (item.empty()) refuse(option.name, texts.back(), "a comma has nothing beside it");
+  if (is_thousands && !std::holds_alternative<std::vector<std::string>>(option.value))
+    refuse(option.name, texts.back(), "a comma separates values, so write numbers as 1000.5");
 }
 
 // Levenshtein's distance.
@@ -91,7 +100,11 @@ Value parse_value(const Option& option, const std::vector<std::string>& texts) {
         if constexpr (is_list<Type>) {
           std::vector<std::string> items;
           boost::split(items, boost::join(texts, ","), [](char c) { return c == ','; });
-          for (const std::string& item : items) parse(option, boost::trim_copy(item), value.emplace_back());
+          for (std::string& item : items) {
+            boost::trim(item);
+            if (items.size() > 1) check_item(option, item, texts);
+            parse(option, item, value.emplace_back());
+          }
         } else {
           if (texts.size() > 1) refuse(option.name, boost::join(texts, " and "), "given more than once");
           parse(option, texts.at(0), value);

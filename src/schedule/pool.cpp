@@ -128,10 +128,10 @@ std::optional<Unit> Pool::accept(const Reply& reply) {
   return std::move(flight.unit);
 }
 
-std::vector<SavedSeries> Pool::save() const {
+std::vector<SavedSeries> Pool::save(bool in_training) const {
   std::vector<SavedSeries> saved;
   for (const auto& [series, track] : tracks_) {
-    if (!series.is_training()) saved.push_back(track.save());
+    if (series.is_training() == in_training && track.is_worth_saving()) saved.push_back(track.save());
   }
   return saved;
 }

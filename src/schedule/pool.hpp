@@ -34,8 +34,8 @@ class Pool {
   [[nodiscard]] bool done() const;
   [[nodiscard]] Tally tally(const Series& series) const { return tracks_.at(series).tally(); }
 
-  /// Every series but the training ones, whose findings are kept elsewhere.
-  [[nodiscard]] std::vector<SavedSeries> save() const;
+  /// The rounds of a model's training; or once their findings are kept elsewhere, the samples.
+  [[nodiscard]] std::vector<SavedSeries> save(bool in_training = false) const;
 
   /// Core-seconds of the samples that were asked for, and the forecast for the rest of the run.
   [[nodiscard]] double seconds_spent() const;

@@ -6,6 +6,8 @@
 
 namespace telescope {
 
+constexpr double seconds_to_save_a_number = 1e-6, most_numbers_saved = 1 << 20;
+
 void SavedSeries::drop_unfinished() {
   std::uint64_t leaves = 0;
   std::size_t kept = 0;
@@ -49,10 +51,20 @@ void Track::want(const Request& request) {
   }
 }
 
+bool Track::is_worth_saving() const {
+  if (books_.series.purpose != Purpose::study) return !books_.series.is_training();
+  double numbers = 0;
+  for (const MergeTree::Node& node : tree_.nodes())
+    numbers += static_cast<double>(node.statistics.sums.size());
+  return books_.series.term.level > 0 && numbers > 0 && numbers <= most_numbers_saved &&
+         books_.seconds > numbers * seconds_to_save_a_number;
+}
+
 // A training series is asked for once, and its sums and its question can be large.
 void Track::close_round() {
   expected_ = 0;
-  if (books_.series.is_training()) tree_ = {}, tuning_ = {};
+  if (books_.series.is_training()) tuning_ = {};
+  if (!is_worth_saving()) tree_ = {};
 }
 
 std::uint64_t Track::unclaimed() const {

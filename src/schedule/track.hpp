@@ -29,6 +29,8 @@ class Track {
  public:
   explicit Track(SavedSeries saved);
   [[nodiscard]] SavedSeries save() const;
+  /// False for the pilots of the variance reduction, and for training that is too large or quick to keep.
+  [[nodiscard]] bool is_worth_saving() const;
 
   /// Asks for the first `request.samples`, and takes in what was run ahead of them.
   void want(const Request& request);

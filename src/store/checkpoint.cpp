@@ -11,7 +11,13 @@ void add_sum(FlatCheckpoint& flat, const char* role, const MergeTree::Node& node
     for (const Moments& m : {output.value, output.fine, output.coarse})
       row.moments.insert(row.moments.end(), {m.mean, m.m2, m.m3, m.m4});
   }
-  row.replicates = statistics.sums;
+  // A table's rows are of one length, and those of a training are not.
+  if (flat.series.back().purpose == static_cast<int>(Purpose::study)) {
+    row.study_sums = statistics.sums.size();
+    flat.study_sums.insert(flat.study_sums.end(), statistics.sums.begin(), statistics.sums.end());
+  } else {
+    row.replicates = statistics.sums;
+  }
   flat.sums.push_back(row);
 }
 
@@ -37,7 +43,8 @@ FlatCheckpoint flatten(const Checkpoint& checkpoint) {
   if (at.lesson) flat.knowledge = at.lesson->knowledge();
   for (const SavedSeries& s : checkpoint.series) {
     flat.series.push_back({static_cast<int>(s.series.purpose), s.series.term.level, s.series.term.coarse,
-                           s.leaf, s.wanted, s.cost, s.seconds, s.timed_samples, s.series.term.index});
+                           s.leaf, s.wanted, s.cost, s.seconds, s.timed_samples, s.series.term.index,
+                           s.series.variant});
     for (const MergeTree::Node& node : s.nodes) add_sum(flat, "node", node);
     add_sum(flat, "remainder", {s.wanted / s.leaf, 0, s.remainder});
     add_sum(flat, "witness", {0, 0, s.witness});
@@ -55,16 +62,19 @@ Checkpoint unflatten(const FlatCheckpoint& flat) {
   if (!flat.knowledge.empty()) checkpoint.bookmark.lesson = std::make_shared<Lesson>(flat.knowledge);
   for (const SeriesRow& row : flat.series) {
     checkpoint.series.push_back(
-        {{static_cast<Purpose>(row.purpose), {row.level, row.coarse_level, row.index}},
+        {{static_cast<Purpose>(row.purpose), {row.level, row.coarse_level, row.index}, row.variant},
          row.leaf,
          row.wanted,
          row.cost,
          row.seconds,
          row.timed_samples});
   }
+  std::size_t next_study_sum = 0;
   for (const SumRow& row : flat.sums) {
     SavedSeries& saved = checkpoint.series.at(row.series);
-    const Statistics statistics = to_statistics(row, saved.series.term.coupled());
+    Statistics statistics = to_statistics(row, saved.series.term.coupled());
+    for (std::uint64_t n = 0; n < row.study_sums; ++n)
+      statistics.sums.push_back(flat.study_sums.at(next_study_sum++));
     if (row.role == "node") {
       saved.nodes.push_back({row.first_leaf, row.leaves, statistics});
     } else {

@@ -36,6 +36,7 @@ struct SeriesRow {
   std::uint64_t leaf = 1, wanted = 0;
   double cost = 0, seconds = 0, timed_samples = 0;
   MultiIndex index{};
+  int variant = 0;
 };
 
 struct SumRow {
@@ -44,6 +45,7 @@ struct SumRow {
   std::uint64_t first_leaf = 0, leaves = 0, samples = 0;
   double cost = 0;
   std::vector<double> moments{}, replicates{};
+  std::uint64_t study_sums = 0;  ///< how many of the checkpoint's are this row's
 };
 
 struct FlatCheckpoint {
@@ -54,6 +56,7 @@ struct FlatCheckpoint {
   std::vector<int> chain{};
   std::vector<MultiIndex> indices{};
   Knowledge knowledge{};
+  std::vector<double> study_sums{};
   std::vector<SeriesRow> series{};
   std::vector<SumRow> sums{};
 };

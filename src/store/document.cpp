@@ -41,10 +41,11 @@ TELESCOPE_FIELDS(Report, status, command, model, parameters, seed, options, outp
                  training_cost, single_level_cost, saving, warnings, history, workers, wall_seconds,
                  core_seconds, efficiency, scheduler_load, worker_timing, timeline, version, vectors,
                  command_line)
-TELESCOPE_FIELDS(SeriesRow, purpose, level, coarse_level, leaf, wanted, cost, seconds, timed_samples, index)
-TELESCOPE_FIELDS(SumRow, series, role, first_leaf, leaves, samples, cost, moments, replicates)
+TELESCOPE_FIELDS(SeriesRow, purpose, level, coarse_level, leaf, wanted, cost, seconds, timed_samples, index,
+                 variant)
+TELESCOPE_FIELDS(SumRow, series, role, first_leaf, leaves, samples, cost, moments, replicates, study_sums)
 TELESCOPE_FIELDS(FlatCheckpoint, phase, base, finest, pilot_level_cost, round_is_open, chain, indices,
-                 knowledge, series, sums)
+                 knowledge, study_sums, series, sums)
 
 template <class Type>
 concept Fielded = requires(Type& self, void (*visit)(...)) {

@@ -117,3 +117,11 @@ def test_a_threshold_that_no_loss_reaches_is_not_a_probability_of_zero():
 )
 def test_refusals(words, message):
     assert message in cli(f"run portfolio-risk {words} --eps 0.1", exits=2).stderr
+
+
+def test_a_fault_in_a_book_names_its_line():
+    Path("book.ini").write_text("position = call:100:1:1\nposition = put:95:1:1,000\n")
+    assert (
+        "book.ini, line 2: --position 000"
+        in cli("run portfolio-risk --eps 1 --config book.ini", exits=2).stderr
+    )

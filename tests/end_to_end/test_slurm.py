@@ -61,6 +61,18 @@ def test_array(slurm):
         )
 
 
+def test_an_array_too_short_for_its_values_is_refused(slurm):
+    slurm("sbatch", "--wait", ROOT / "jobs/array.sbatch", exits=2, VALUES="0.4 0.3 0.2 0.1")
+    assert not list(Path().glob("*.h5"))
+
+
+def test_a_stopped_run_is_resumed(slurm):
+    job = "run gbm --payoff barrier --eps 0.001"
+    cli(f"{job} --threads 1 --time-limit 0.06 --out run.h5", exits=75)
+    submit(slurm, "resume", "run.h5")
+    assert bits(report("show run.h5")) == bits(report(job))
+
+
 def test_a_run_saves_and_requeues_itself_until_done(slurm):
     slow = "calibration --sleep 0.002 --coarsest 0 --finest 3 --budget 4000"
     job = submit(slurm, "requeue", f"{slow} --checkpoint-every 0.1", options="")

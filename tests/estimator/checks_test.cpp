@@ -1,4 +1,5 @@
 #include "support.hpp"
+#include "telescope/path.hpp"
 
 namespace telescope {
 namespace {
@@ -14,6 +15,20 @@ TEST(Checks, CalibrationHasItsRates) {
   EXPECT_DOUBLE_EQ(report.rates.gamma, 1);
   EXPECT_EQ(report.rates.complexity, "eps^-2");
   EXPECT_TRUE(report.warnings.empty());
+}
+
+TEST(Checks, LevelsThatBlowUpAreNamed) {
+  const auto stiff = scalar_model([](int /*level*/, Sample<double>& sample) {
+    double fine = 1, coarse = 1;
+    const auto euler = [](double& x) {
+      return [&](const auto& step) { x += step.dw[0] - 400 * x * step.h; };
+    };
+    walk(sample, Grid(1, sample.term()), euler(fine), euler(coarse));
+    sample.set(fine, coarse);
+  });
+  EXPECT_TRUE(warns(diagnose(stiff, {.finest = 4}), "unstable-levels"));
+  EXPECT_TRUE(contains(message_of([&] { run(stiff, {.eps = 0.001}); }), "raise --coarsest"));
+  EXPECT_TRUE(run(stiff, {.eps = 0.003, .coarsest = 9}).warnings.empty());
 }
 
 TEST(Checks, RatesPredictTheComplexity) {

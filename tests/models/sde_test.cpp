@@ -29,6 +29,23 @@ TEST(Sde, AUsersBarrierOptionIsTheBuiltInOne) {
   }
 }
 
+struct Reverting : Sde {
+  auto drift(const auto& x, double /*t*/) const { return -kappa * x; }
+  auto diffusion(const auto& /*x*/, double /*t*/) const { return 0.5; }
+  auto payoff(const auto& x) const { return x * x; }
+
+  double start = 1, kappa = 0;
+};
+
+TEST(Sde, FastReversionStartsOnAStableLevel) {
+  for (const double kappa : {0.7, 14.0, 300.0}) {
+    const double decay = std::exp(-4 * kappa), exact = decay + 0.125 * (1 - decay) / kappa;
+    const Report report = run(SdeModel<Reverting>({{.maturity = 2}, 1, kappa}), {.rel_eps = 0.02});
+    EXPECT_TRUE(report.ok()) << kappa;
+    EXPECT_NEAR(report.outputs[0].estimate / exact, 1, 0.07) << kappa;
+  }
+}
+
 // Clark and Cameron: dx = dW₁, dy = x dW₂, whose Lévy area no scheme on increments alone can follow.
 // E y(1)² = 1/2 for any correlation.
 struct ClarkCameron : Sde {

@@ -43,7 +43,9 @@ TEST(Parse, FaultsNameTheOptionAndTheValue) {
            {"--rate 1 --rate 2", "given more than once"},
            {"--rate --greeks", "--rate"},
            {"--rate", "--rate"},
-           {"--strike 90,", "--strike ''"},
+           {"--strike 90,", "--strike 90,: a comma has nothing beside it"},
+           {"--strike 1,000", "--strike 1,000: a comma separates values"},
+           {"--volume 1", "--help lists them"},
            {"--seed -1", "--seed -1"},
            {"--seed 1.5", "--seed 1.5"},
            {"--seed 18446744073709551616", "--seed 18446744073709551616"},
@@ -61,6 +63,7 @@ TEST(Parse, ConfigFilesAsPeopleSaveThemGiveOneResult) {
       parse_options(options, words_of("--rate 0.02 --strike 90,100 --kind put --greeks"));
   for (const char* text : {
            "rate=0.02\nstrike=90,100\nkind=put\ngreeks=true\n",
+           "[job] ; mine\nrate=0.02 ; a year\nstrike=90,100\nkind=put\ngreeks=true\n",
            "\xEF\xBB\xBFrate = 0.02\r\nstrike = 90, 100\r\n\r\nkind = put\r\ngreeks = Yes",
            "# a job\n; of mine\n[model]\n  rate\t= 0.02  # a year\nstrike = 90\nstrike = 100\n[more]\nkind = "
            "\"put\"\n--greeks = 1\n",
@@ -80,6 +83,9 @@ TEST(Parse, ConfigFaultsNameTheLine) {
            {"rate = 1\n\nrate = 2", "line 3: --rate 1 and 2: given more than once"},
            {"rate = 0,02", "line 1: --rate 0,02"},
            {"greeks = maybe", "must be true or false"},
+           {"greeks =", "line 1: greeks has no value"},
+           {"exec = “solver”", "use straight quotes"},
+           {"rate\u00a0= 1", R"(not plain ASCII: "rate\xa0= 1")"},
            {"\xFF\xFEr\0a\0"s, "UTF-8"},
        }) {
     EXPECT_TRUE(contains(message_of([&text = text] { from_config(text); }), message));

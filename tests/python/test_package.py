@@ -20,6 +20,23 @@ def ladder(level, random):
     return terms.sum(axis=0) + 0.5**level, terms[:-1].sum(axis=0) + 2 * 0.5**level
 
 
+def test_the_pair_in_the_wrong_order_is_caught():
+    def swapped(level, random):
+        fine, coarse = ladder(level, random)
+        return (coarse, fine) if random.coupled else (fine, None)
+
+    with pytest.raises(telescope.ModelError, match=r"must return \(fine, coarse\)"):
+        telescope.estimate(swapped, eps=0.2)
+
+
+def test_an_empty_list_and_a_missing_function_are_named():
+    with pytest.raises(telescope.InputError, match="position: the list is empty"):
+        telescope.run("portfolio-risk", position=[], eps=0.1)
+    telescope.estimate(ladder, eps=0.2, out="own.h5")
+    with pytest.raises(telescope.InputError, match=r"resume\(file, function\)"):
+        telescope.resume("own.h5", eps=0.1)
+
+
 def test_a_built_in_model_gives_the_command_lines_bits():
     result = telescope.run(
         "gbm",

@@ -1,6 +1,8 @@
+#include <atomic>
 #include <filesystem>
 #include <fstream>
 #include <random>
+#include <thread>
 
 #include "engine/job.hpp"
 #include "models/scratch.hpp"
@@ -55,6 +57,56 @@ TEST(Resume, StopsAtRandomTurnsChangeNoBit) {
     EXPECT_EQ(bits_of(report), unbroken);
     EXPECT_EQ(bits_of(resume(*model, {}, {.out = path})), unbroken);
   }
+}
+
+/// Twelve rounds of ten slow batches, each round with more sums than the last. It learns their total.
+struct Pupil : Learner {
+  [[nodiscard]] ModelTraits traits() const override { return {.last_level = 0, .top_is_exact = true}; }
+
+  [[nodiscard]] Knowledge train(Trainer& trainer) const override {
+    double total = 0;
+    for (int round = 1; round <= 12; ++round) total += trainer.study({1.0 * round}, 10).back();
+    return {total};
+  }
+
+  void study(const Knowledge& question, Batch& batch) const override {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    batch.sums.assign(static_cast<std::size_t>(question[0]), talent * static_cast<double>(batch.index));
+    ++batches;
+  }
+
+  [[nodiscard]] std::unique_ptr<Model> trained(const Knowledge& knowledge) const override {
+    const auto noisy = [total = knowledge[0]](int /*level*/, Sample<double>& sample) {
+      sample.set(total + sample.normal(), 0);
+    };
+    return function_model(noisy, traits());
+  }
+
+  double talent = 1;
+  mutable std::atomic<int> batches = 0;
+};
+
+TEST(Resume, TrainingGoesOnWhereItStoppedUnlessTheModelHasChanged) {
+  const Scratch folder;
+  const Settings settings{.eps = 0.1, .threads = 1, .unit_seconds = 1e-4};
+  Pupil pupil;
+  const auto leg = [&](const std::string& path) {
+    Transport alone;
+    Order order{.model = {&pupil, [](const Model*) {}}, .settings = settings, .options = {.out = path}};
+    if (std::filesystem::exists(path)) order.stored = open_stored(alone, path);
+    pupil.batches = 0;
+    return Job(std::move(order), alone).run_everywhere([&](const Progress& /*progress*/) {
+      return pupil.batches >= 45;
+    });
+  };
+  const std::string sliced = folder.path() + "/sliced", changed = folder.path() + "/changed";
+  Report report;
+  for (int legs = 0; legs < 6 && !report.ok(); ++legs) report = leg(sliced);
+  EXPECT_EQ(bits_of(report), bits_of(run(pupil, settings)));
+
+  EXPECT_EQ(leg(changed).status, "stopped");
+  pupil.talent = 2;
+  EXPECT_NEAR(resume(pupil, {}, {.out = changed}).outputs[0].estimate, 2 * 12 * 45, 0.5);
 }
 
 TEST(Resume, TighteningKeepsTheSamples) {

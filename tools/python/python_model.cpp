@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 #include "random.hpp"
 #include "telescope/error.hpp"
@@ -50,6 +51,20 @@ class PythonModel : public Model {
 
   void sample(Block& block) const override {
     const Callee::Visit visit;
+    call(block);
+    if (block.term().coupled() && !std::exchange(order_checked_, true)) check_order(block);
+  }
+
+ private:
+  // The wrong order turns every correction round, which the telescoping check sees only at a tight target.
+  void check_order(Block& block) const {
+    Block& alone = block.inner(block.shape(), Term::alone(block.term().level));
+    call(alone);
+    if (std::ranges::equal(alone.fine(), block.coarse()) && !std::ranges::equal(alone.fine(), block.fine()))
+      throw SampleError(block.first(), "it returns (coarse, fine), and must return (fine, coarse)");
+  }
+
+  void call(Block& block) const {
     const LentRandom random(PythonRandom::of(block));
     const py::object result =
         callee_->call("function", py::make_tuple(block.term().level, random.object), block.first());
@@ -62,10 +77,10 @@ class PythonModel : public Model {
     if (block.term().coupled()) store(result[py::int_(1)], block, false);
   }
 
- private:
   std::shared_ptr<Callee> callee_;
   ModelTraits traits_;
   std::vector<double> costs_;
+  mutable bool order_checked_ = false;  // the GIL guards it
 };
 
 class PythonGrids : public MultiIndexModel {

@@ -56,7 +56,10 @@ def _words(options: Mapping[str, Any]) -> list[str]:
         if isinstance(value, Mapping):
             words += [f"{option}={key}={item}" for key, item in value.items()]
         elif isinstance(value, Iterable) and not isinstance(value, str):
-            words += [f"{option}={item}" for item in value]
+            items = [f"{option}={item}" for item in value]
+            if not items:
+                raise _core.InputError(f"{name}: the list is empty")
+            words += items
         elif value is True:
             words.append(option)
         elif value is not None and value is not False:

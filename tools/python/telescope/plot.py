@@ -172,7 +172,9 @@ def _label(result: Result, all_results: Sequence[Result]) -> str:
         }
 
     own = settings(result)
-    differing = [str(v) for k, v in own.items() if any(settings(other).get(k) != v for other in all_results)]
+    differing = [
+        f"{k}={v}" for k, v in own.items() if any(settings(other).get(k) != v for other in all_results)
+    ]
     method = {"mc": "plain MC", "mlmc": "MLMC", "mimc": "MIMC"}[result.data["options"]["method"]]
     return " ".join([method, *differing])
 
