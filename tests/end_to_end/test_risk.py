@@ -107,7 +107,7 @@ def test_a_threshold_that_no_loss_reaches_is_not_a_probability_of_zero():
     ("words", "message"),
     [
         ("--position put:95:0.25", "kind:strike:maturity:quantity"),
-        ("--position put:95,5:0.25:1", "write decimals with a point"),
+        ("--position put:95,5:0.25:1", "write numbers as 1000.5"),
         ("--position swap:95:1:1", "call or put"),
         ("--position put:nan:1:1", "its strike"),
         ("--position put:95:0.01:1", "before --horizon"),
