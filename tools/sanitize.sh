@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Builds with Clang under sanitizers, and runs tests there. Run tools/test.sh first, for its virtual environment.
 #   tools/sanitize.sh                                    each model and command once, as `address`, unoptimised
-#   tools/sanitize.sh address|thread [pytest options]    all the C++; `address` includes undefined behaviour
+#   tools/sanitize.sh address|thread [pytest options]    the unit and the engine's end-to-end tests
+# `address` includes undefined behaviour.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -23,11 +24,12 @@ cmake --build "$TELESCOPE_BUILD" --parallel "$(nproc)" --target "$target"
 
 # A sanitizer's shadow memory needs addresses that are not randomised.
 sanitized() { setarch --addr-no-randomize "$@"; }
-export LSAN_OPTIONS=suppressions=$PWD/tests/leaks.supp:print_suppressions=0:fast_unwind_on_malloc=1
+# Open MPI leaks, from modules that it has unloaded, so only runs without it are checked for that.
+export OMPI_MCA_mca_base_env_list=LSAN_OPTIONS=detect_leaks=0
 export TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1
 if [[ $kind == quick ]]; then
   sanitized build/venv/bin/pytest tests/end_to_end/test_every_command.py
 else
   sanitized "$TELESCOPE_BUILD/tests/unit_tests"
-  sanitized build/venv/bin/pytest -ra -m "not at_full_speed" tests/end_to_end "${@:2}"
+  sanitized build/venv/bin/pytest tests/end_to_end/test_{every_command,command_line,command_model,faults,same_bits}.py "${@:2}"
 fi

@@ -127,20 +127,24 @@ class SdeModel : public Model {
     Survival<Real> survival;
   };
 
-  /// The greatest κ = −∂a_i/∂x_i at the start, at a few times.
+  /// The greatest κ = −Δa_i/Δx_i near the start, over a part of the way that a path moves, at a few times.
   [[nodiscard]] double reversion() const {
     double most = 0;
     vectorised([&]<class Real>() {
       for (std::size_t n = 0; n < 3 * size; ++n) {
-        const std::size_t i = n % size, half = n / size;
+        const std::size_t i = n % size, quarters = n / size;
+        const double t = 0.25 * static_cast<double>(quarters) * equation_.maturity;
         State<Real> x = starting_path<Real>().x;
-        const double step = 1e-4 * std::abs(lanes_of(x[i])[0]) + 1e-8;
-        x[i] += step * lane_numbers<Real>();
-        const auto a = detail::as_array<Real>(
-            equation_.drift(argument(x), 0.5 * static_cast<double>(half) * equation_.maturity));
-        const std::array drifts = lanes_of(Real(a[i]));
+        const auto drift = [&] { return Real(detail::as_array<Real>(equation_.drift(argument(x), t))[i]); };
+        Real reach = 0.01 * (abs(x[i]) + abs(drift()) * equation_.maturity);
+        each_entry(diffusion(equation_, x, t), i, [&](std::size_t /*j*/, const auto& entry) {
+          reach += 0.25 * std::sqrt(equation_.maturity) * abs(Real(entry));
+        });
         // Not from the start itself, where a drift may jump.
-        most = std::fmax(most, (drifts[1] - drifts[2]) / step);
+        x[i] += reach;
+        const Real near = drift();
+        x[i] += reach;
+        most = std::fmax(most, lanes_of((near - drift()) / reach)[0]);
       }
     });
     return most;

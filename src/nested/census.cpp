@@ -66,23 +66,26 @@ void study_losses(const Nest& nest, const Knowledge& question, Batch& batch) {
   }
 }
 
-// Under a density, 16 times the inner samples leave a quarter as many scenarios undecided.
+// Under a density, 16 times the inner samples leave a quarter as many scenarios undecided. The rest is the
+// atom.
 double atom_at(double threshold, InnerLaw law, Trainer& trainer) {
+  constexpr double wanted_undecided = 48;  // which measures each share to a seventh
   Census census{.window = {threshold}, .counts = {law.least, 16 * law.least}, .law = law};
-  for (double before = 1, count = 256;; census.counts.most *= 16) {
+  for (double before = 0, count = 256;; census.counts.most *= 16) {
     const double spent = trainer.cost_spent();
     const std::vector<double> sums = take_census(trainer, census, count).sums;
     const double share = sums[undecided] / sums[scenarios], cost = trainer.cost_spent() - spent;
     const double above = std::accumulate(&sums[bins / 2], &sums[bins], 0.0) / sums[scenarios];
     const double eps =
         trainer.wanted_error(above, std::sqrt(above * (1 - above)), static_cast<double>(law.least));
-    const bool stays = share > before / 2;
-    if (share < std::max(eps, 0.005)) return 0;
-    if (census.counts.most >= std::max(most_on_an_atom, 4096 * law.least) ||
-        32 * cost > trainer.budget_left())
-      return stays && before < 1 ? share : 0;
-    before = std::min(share, 0.999);
-    count = std::min(48 / share, 2048.0);
+
+    // Even a loose run looks for a small atom, since it may be tightened later.
+    const double atom = std::min((4 * share - before) / 3 + share / 4, share);
+    if (atom < std::clamp(4 * eps, 0.005, 0.02) || 32 * cost > trainer.budget_left()) return 0;
+    if (census.counts.most >= std::max(most_on_an_atom, 256 * law.least))
+      return share > before / 2 ? share : 0;
+    before = share;
+    count = std::min(wanted_undecided / share, 2048.0);
   }
 }
 

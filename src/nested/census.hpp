@@ -40,7 +40,7 @@ Histogram take_census(Trainer& trainer, Census census, double scenarios);
 void study_losses(const Nest& nest, const Knowledge& question, Batch& batch);
 
 /// The share of the scenarios whose loss no number of inner samples tells from the threshold; 0 where that
-/// is below half a percent, or too little to matter.
+/// is small, or the budget too small to tell.
 double atom_at(double threshold, InnerLaw law, Trainer& trainer);
 
 struct LossSurvey {

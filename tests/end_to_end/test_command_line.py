@@ -205,12 +205,6 @@ def test_the_table_shows_the_defaults_that_were_used():
     assert "--barrier 85" in table and "--direction down" in table and "--greeks" not in table
 
 
-def test_a_stopped_tightening_shows_its_new_target():
-    cli("run american --eps 0.02 --out run.h5")
-    stopped = report("resume run.h5 --eps 0.00002 --time-limit 0.2", exits=75)
-    assert stopped["outputs"][0]["target"] == 0.00002
-
-
 def test_a_diagnosis_of_dear_levels_takes_fewer_samples():
     assert report("diagnose credit-spde --finest 4")["levels"][0]["samples"] < 20_000
     assert report("diagnose gbm")["levels"][0]["samples"] == 204_800

@@ -125,3 +125,10 @@ def test_a_fault_in_a_book_names_its_line():
         "book.ini, line 2: --position 000"
         in cli("run portfolio-risk --eps 1 --config book.ini", exits=2).stderr
     )
+
+
+def test_the_search_for_an_atom_is_cheap_and_a_budget_does_not_make_one_up():
+    costs = [report(f"run portfolio-risk --eps 0.005 --seed {seed}")["training_cost"] for seed in range(9)]
+    assert sorted(costs)[4] < 2e6
+    for seed in range(5):
+        report(f"run nested-quadratic --horizon 0.004 --threshold 0 --budget 1e7 --eps 0.03 --seed {seed}")

@@ -117,7 +117,7 @@ def test_a_tighter_target_keeps_the_policy_only_while_it_is_good_enough():
     assert report("resume put.h5 --eps 0.009")["training_cost"] == first["training_cost"]
     kept = report("show put.h5")["outputs"]
     cli("resume put.h5 --eps 0.00001 --time-limit 0.3", exits=75)
-    assert report("show put.h5")["outputs"] == kept
+    assert report("show put.h5")["outputs"] == [kept[0] | {"target": 0.00001}, kept[1]]
     assert bits(report("resume put.h5 --eps 0.001")) == bits(report(f"run {PUT} --eps 0.001"))
 
 

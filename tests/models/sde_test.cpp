@@ -46,6 +46,21 @@ TEST(Sde, FastReversionStartsOnAStableLevel) {
   }
 }
 
+struct Rough : Sde {
+  auto drift(const auto& x, double t) const {
+    return curve.at(static_cast<std::size_t>(2 * t)) - sqrt(abs(x));
+  }
+  auto diffusion(const auto& /*x*/, double /*t*/) const { return 0.5; }
+  auto payoff(const auto& x) const { return x; }
+
+  double start = 0;
+  std::array<double, 2> curve{1, 2};
+};
+
+TEST(Sde, ADriftThatIsSteepAtOnePointOrEndsAtMaturityIsNotStiff) {
+  EXPECT_EQ(SdeModel<Rough>().traits().first_level, 0);
+}
+
 // Clark and Cameron: dx = dW₁, dy = x dW₂, whose Lévy area no scheme on increments alone can follow.
 // E y(1)² = 1/2 for any correlation.
 struct ClarkCameron : Sde {

@@ -73,6 +73,7 @@ def test_a_quantile_inside_one_atom_of_many():
     assert telescope.estimate(model, eps=0.1).estimate == pytest.approx(8, abs=0.2)
 
 
+@pytest.mark.filterwarnings("ignore::telescope.ResultWarning")
 @pytest.mark.parametrize("method", ["mlmc", "mc"])
 def test_a_threshold_on_an_atom_is_not_passed_off_as_right(method):
     def counting(threshold):
@@ -86,7 +87,19 @@ def test_a_threshold_on_an_atom_is_not_passed_off_as_right(method):
         on_it = telescope.estimate(counting(7), eps=0.01, method=method)
     assert not on_it.ok
     assert on_it.estimate == pytest.approx(0.3, abs=2 * on_it.rmse)
-    assert telescope.estimate(counting(6.5), eps=0.01, method=method).estimate == pytest.approx(0.3, abs=0.03)
+    between = telescope.estimate(counting(6.5), eps=0.01, method=method)
+    assert between.ok and between.estimate == pytest.approx(0.3, abs=0.03)
+
+
+@pytest.mark.filterwarnings("ignore::telescope.ResultWarning")
+def test_an_atom_that_a_loose_run_could_bear_counts_when_it_is_tightened():
+    model = telescope.Nested(
+        lambda random: np.digitize(random.uniform(), [0.47, 0.53]) - 1.0,
+        lambda y, random: y + random.normal(),
+        threshold=0,
+    )
+    assert telescope.estimate(model, eps=0.1, out="run.h5").ok
+    assert not telescope.resume("run.h5", model, eps=0.005).ok
 
 
 @pytest.mark.filterwarnings("ignore::telescope.ResultWarning")

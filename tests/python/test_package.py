@@ -29,6 +29,18 @@ def test_the_pair_in_the_wrong_order_is_caught():
         telescope.estimate(swapped, eps=0.2)
 
 
+@pytest.mark.filterwarnings("ignore::telescope.ResultWarning")
+def test_a_rare_payoff_that_refines_its_coarse_path_is_not_taken_for_that():
+    def digital(level, random):
+        z = random.normal(2)
+        if not random.coupled:
+            return z[1] > 2.2, None
+        return (z[0] + z[1] / 2**level) / math.hypot(1, 2**-level) > 2.2, z[0] > 2.2
+
+    for seed in range(60):
+        assert telescope.diagnose(digital, samples=32, finest=1, seed=seed).levels
+
+
 def test_an_empty_list_and_a_missing_function_are_named():
     with pytest.raises(telescope.InputError, match="position: the list is empty"):
         telescope.run("portfolio-risk", position=[], eps=0.1)

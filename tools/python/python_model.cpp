@@ -3,6 +3,7 @@
 #include <pybind11/stl.h>
 
 #include <algorithm>
+#include <numeric>
 #include <string>
 #include <utility>
 
@@ -58,9 +59,13 @@ class PythonModel : public Model {
  private:
   // The wrong order turns every correction round, which the telescoping check sees only at a tight target.
   void check_order(Block& block) const {
+    // A few values of a discrete output could agree by chance.
+    const std::span fine = block.fine(), coarse = block.coarse();
+    if (std::inner_product(fine.begin(), fine.end(), coarse.begin(), 0, std::plus(), std::not_equal_to()) < 8)
+      return;
     Block& alone = block.inner(block.shape(), Term::alone(block.term().level));
     call(alone);
-    if (std::ranges::equal(alone.fine(), block.coarse()) && !std::ranges::equal(alone.fine(), block.fine()))
+    if (std::ranges::equal(alone.fine(), coarse))
       throw SampleError(block.first(), "it returns (coarse, fine), and must return (fine, coarse)");
   }
 
