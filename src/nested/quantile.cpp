@@ -60,6 +60,22 @@ struct Reading {
   bool in_window, is_even, is_sharp;
 };
 
+Effort next_effort(Effort effort, const Reading& seen, const Measure& measure, double eps) {
+  const double count = effort.count, rare = std::min(measure.parameter, 1 - measure.parameter);
+  // While inner noise hides the tail's shape, a few scenarios show as much as many.
+  if (effort.count <= least_tail_count)
+    effort.count = seen.noise > seen.scale && rare < 0.2 ? 16 : least_tail_count;
+  if (!seen.is_even && seen.in_window && seen.noise < 0.4 * seen.scale && count >= least_tail_count &&
+      effort.widest > 0.02)
+    effort = {4 * count, effort.noise, effort.reach() / 2};
+  // The least effort that would do, approached in steps so that the window can follow.
+  const auto falls_short = [&] {
+    return effort.yields(seen.place, seen.scale, rare).error(measure) > 0.28 * eps;
+  };
+  while (seen.is_sharp && falls_short() && effort.count < 16 * count) effort.raise();
+  return effort;
+}
+
 Counts counts_up_to(double most, InnerLaw law) {
   const auto power_of_two = [](double count) { return std::bit_ceil(static_cast<std::uint64_t>(count)); };
   return {std::max(law.least, power_of_two(std::sqrt(most))), std::min(power_of_two(most), most_inner)};
@@ -114,17 +130,7 @@ Quantile locate_quantile(const Measure& measure, const LossSurvey& survey, Train
               .miss = seen.scale / std::sqrt(count),
               .bracket = bracket + (is_var ? 0 : seen.doubt)};
 
-    // While inner noise hides the tail's shape, a few scenarios show as much as many.
-    if (effort.count <= least_tail_count)
-      effort.count = seen.noise > seen.scale && rare < 0.2 ? 16 : least_tail_count;
-    if (!seen.is_even && seen.in_window && seen.noise < 0.4 * seen.scale && count >= least_tail_count &&
-        effort.widest > 0.02)
-      effort = {4 * count, effort.noise, effort.reach() / 2};
-    // The least effort that would do, approached in steps so that the window can follow.
-    const auto falls_short = [&] {
-      return effort.yields(seen.place, seen.scale, rare).error(measure) > 0.28 * eps;
-    };
-    while (seen.is_sharp && falls_short() && effort.count < 16 * count) effort.raise();
+    effort = next_effort(effort, seen, measure, eps);
     const double more =
         std::clamp(square(seen.noise / std::max(seen.scale * effort.noise, room / per_noise)), 1.0, 8.0);
     const double reach = effort.reach() * seen.scale + 2.5 * std::min(found.miss, seen.scale + seen.noise);

@@ -90,6 +90,7 @@ class TunedModel : public Model {
   void sample_distant(Block& block) const;
   void study(Block& block) const;
   void add_estimates(Block& raw, Block& block, bool second) const;
+  static void draw_scan_drifts(Block& raw);
   void add_items(Block& raw, Block& block, bool second) const;
   void write_products(Block& block) const;
   void write_scan(Block& raw, Block& block) const;

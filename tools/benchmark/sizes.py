@@ -1,4 +1,4 @@
-"""Each model at a loose and a tight target, and at ten times the size, on options that are not its defaults."""
+"""Each model at a loose and a tight target, and at ten times the size, away from its default options."""
 
 import json
 import shlex
