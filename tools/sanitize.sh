@@ -8,9 +8,9 @@ cd "$(dirname "$0")/.."
 
 kind=${1:-quick}
 case $kind in
-  quick) flags="-O0 -fsanitize=address,undefined" target=telescope_program ;;
-  address) flags="-O1 -fsanitize=address,undefined" target=tests ;;
-  thread) flags="-O1 -fsanitize=thread" target=tests ;;
+  quick) flags="-O0 -fsanitize=address,undefined" targets=(telescope_program) ;;
+  address) flags="-O1 -fsanitize=address,undefined" targets=(tests merton) ;;
+  thread) flags="-O1 -fsanitize=thread" targets=(tests merton) ;;
   *) echo "sanitize.sh: $kind is not address or thread" >&2 && exit 2 ;;
 esac
 export TELESCOPE_BUILD=$PWD/build/sanitize-$kind
@@ -20,7 +20,7 @@ tools/install-packages.sh sanitize
 flags+=" -fno-sanitize-recover=all -gline-tables-only -D_GLIBCXX_ASSERTIONS -march=native -DHWY_COMPILE_ONLY_STATIC"
 cmake -S . -B "$TELESCOPE_BUILD" -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Debug \
   -DCMAKE_CXX_FLAGS_DEBUG="$flags" >/dev/null
-cmake --build "$TELESCOPE_BUILD" --parallel "$(nproc)" --target "$target"
+cmake --build "$TELESCOPE_BUILD" --parallel "$(nproc)" --target "${targets[@]}"
 
 # A sanitizer's shadow memory needs addresses that are not randomised.
 sanitized() { setarch --addr-no-randomize "$@"; }
@@ -31,5 +31,7 @@ if [[ $kind == quick ]]; then
   sanitized build/venv/bin/pytest tests/end_to_end/test_every_command.py
 else
   sanitized "$TELESCOPE_BUILD/tests/unit_tests"
-  sanitized build/venv/bin/pytest tests/end_to_end/test_{every_command,command_line,command_model,faults,same_bits}.py "${@:2}"
+  # A sanitizer holds on to memory that was freed.
+  sanitized build/venv/bin/pytest tests/end_to_end/test_{every_command,command_line,command_model,faults,same_bits}.py \
+    -k "not memory_does_not_grow" "${@:2}"
 fi
