@@ -42,7 +42,7 @@ target_compile_options(telescope PUBLIC -ffp-contract=off -Wno-psabi
                                  PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 file(GLOB kernel_sources src/random/*.cpp src/reduction/*.cpp src/stats/*.cpp src/stopping/*.cpp)
 set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS "${TELESCOPE_KERNEL_OPTIONS}")
-# Highway's headers are all that is used, and merely loading its library can take 0.4 s.
+# Highway's headers are all that is used, and its library takes milliseconds to load.
 target_link_options(telescope PUBLIC LINKER:--as-needed)
 target_compile_definitions(telescope PRIVATE TELESCOPE_VERSION="${PROJECT_VERSION}")
 target_include_directories(telescope PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
