@@ -2,8 +2,10 @@
 // written once over `auto` serves both. None of them hides a NaN.
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <concepts>
+#include <cstdint>
 #include <numbers>
 
 namespace telescope {
@@ -15,10 +17,15 @@ using std::log;
 using std::pow;
 using std::sqrt;
 
-inline double select(bool condition, double yes, double no) { return condition ? yes : no; }
+// By a mask, since a branch on a random value cannot be predicted.
+inline double select(bool condition, double yes, double no) {
+  const std::uint64_t mask = -static_cast<std::uint64_t>(condition);
+  return std::bit_cast<double>((std::bit_cast<std::uint64_t>(yes) & mask) |
+                               (std::bit_cast<std::uint64_t>(no) & ~mask));
+}
 inline bool any(bool condition) { return condition; }
-inline double max(double a, double b) { return a < b || std::isnan(b) ? b : a; }
-inline double min(double a, double b) { return b < a || std::isnan(b) ? b : a; }
+inline double max(double a, double b) { return select(a < b || std::isnan(b), b, a); }
+inline double min(double a, double b) { return select(b < a || std::isnan(b), b, a); }
 inline double lookup(const double* table, double index) { return table[std::lround(index)]; }
 template <std::floating_point Number>
 Number square(Number x) {
