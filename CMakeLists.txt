@@ -28,6 +28,8 @@ find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 include(GNUInstallDirs)
 include(cmake/telescope-add-model.cmake)
+# Highway's headers are all that is used, and its library takes milliseconds to load.
+add_link_options(LINKER:--as-needed)
 # GCC 12 raises -Wrestrict inside std::string.
 add_compile_options(-Wall -Wextra $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
@@ -42,8 +44,6 @@ target_compile_options(telescope PUBLIC -ffp-contract=off -Wno-psabi
                                  PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 file(GLOB kernel_sources src/random/*.cpp src/reduction/*.cpp src/stats/*.cpp src/stopping/*.cpp)
 set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS "${TELESCOPE_KERNEL_OPTIONS}")
-# Highway's headers are all that is used, and its library takes milliseconds to load.
-target_link_options(telescope PUBLIC LINKER:--as-needed)
 target_compile_definitions(telescope PRIVATE TELESCOPE_VERSION="${PROJECT_VERSION}")
 target_include_directories(telescope PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>

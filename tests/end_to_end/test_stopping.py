@@ -1,11 +1,12 @@
 """The models with a decision inside each sample."""
 
 import math
+import shutil
 from statistics import NormalDist
 
 import numpy as np
 import pytest
-from conftest import bits, cli, report
+from conftest import ROOT, bits, cli, report
 from scipy.integrate import quad
 
 PUT = "american --s0 36 --strike 40 --rate 0.06"
@@ -169,3 +170,10 @@ def test_replay_follows_the_chain():
 )
 def test_refusals(words, message):
     assert message in cli(f"run {words} --eps 0.1", exits=2).stderr
+
+
+def test_a_stored_policy_of_format_1_is_still_followed():
+    shutil.copy(ROOT / "tests/data/format-1-policy.h5", "old.h5")
+    stored, tighter = report("show old.h5"), report("resume old.h5 --eps 0.004")
+    assert tighter["training_cost"] == stored["training_cost"]
+    assert tighter["outputs"][0]["estimate"] == pytest.approx(4.4778111, abs=0.012)
