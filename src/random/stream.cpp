@@ -24,6 +24,31 @@ constexpr std::size_t counters_per_draw = pack_size / 4;
 constexpr std::size_t lanes = hn::MaxLanes(WordTag());
 constexpr std::size_t in_flight = 4;
 
+// The words, the logarithms and the angles each have a loop of their own, in place: as one chain they are too
+// long for the processor to overlap. Each 8 uniforms are followed by the words of their angles.
+HWY_INLINE void to_normals(double* begin, const double* end) {
+  for (double* row = begin; row < end; row += 2 * counters_per_draw) {
+#pragma GCC unroll 2
+    for (std::size_t j = 0; j < counters_per_draw; j += lanes)
+      hn::Store(minus_two_log(hn::Load(DoubleTag(), row + j)), DoubleTag(), row + j);
+  }
+  for (double* row = begin; row < end; row += 2 * counters_per_draw) {
+#pragma GCC unroll 2
+    for (std::size_t j = 0; j < counters_per_draw; j += lanes) {
+      double *const first = row + j, *const second = first + counters_per_draw;
+      Double x, y;
+      normal_pair(hn::Load(DoubleTag(), first), to_bits(hn::Load(DoubleTag(), second)), x, y);
+      hn::Store(x, DoubleTag(), first);
+      hn::Store(y, DoubleTag(), second);
+    }
+  }
+}
+
+HWY_INLINE void to_exponentials(double* begin, const double* end) {
+  for (double* at = begin; at < end; at += lanes)
+    hn::Store(hn::Mul(minus_two_log(hn::Load(DoubleTag(), at)), all(0.5)), DoubleTag(), at);
+}
+
 template <Variate Kind>
 void fill_philox(StreamKey key, std::uint32_t substream, Stream::Window window, bool mirrored,
                  double* HWY_RESTRICT out) {
@@ -50,15 +75,15 @@ void fill_philox(StreamKey key, std::uint32_t substream, Stream::Window window, 
 #pragma GCC unroll 2
       for (std::size_t w = 0; w < 4; w += 2) {
         const Word first = counters[k].word[w], second = hn::Xor(counters[k].word[w + 1], flip);
-        Double x = uniform(hn::Xor(first, flip)), y = uniform(second);
-        if (Kind == Variate::normal) normal_pair(first, second, x, y);
-        if (Kind == Variate::exponential)
-          x = hn::Mul(minus_two_log(x), all(0.5)), y = hn::Mul(minus_two_log(y), all(0.5));
-        hn::Store(x, DoubleTag(), to + w * counters_per_draw);
-        hn::Store(y, DoubleTag(), to + (w + 1) * counters_per_draw);
+        constexpr bool normal = Kind == Variate::normal;
+        hn::Store(uniform(normal ? first : hn::Xor(first, flip)), DoubleTag(), to + w * counters_per_draw);
+        hn::Store(normal ? from_bits(second) : uniform(second), DoubleTag(),
+                  to + (w + 1) * counters_per_draw);
       }
     }
   }
+  if (Kind == Variate::normal) to_normals(out, out + 4 * total);
+  if (Kind == Variate::exponential) to_exponentials(out, out + 4 * total);
 }
 
 }  // namespace telescope::HWY_NAMESPACE

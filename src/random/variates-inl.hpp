@@ -33,12 +33,12 @@ HWY_INLINE Double minus_two_log(Double u) {
   return hn::MulAdd(s, series, hn::Mul(e, all(-2 * std::numbers::ln2)));
 }
 
-/// Box–Muller: ±√(−2 ln u) (cos πt, sin πt). The first word gives u. The second gives t in [−½, ½) by its low
-/// 31 bits and the sign by its top bit. The polynomials are Chebyshev fits, good to 3e-11.
-HWY_INLINE void normal_pair(Word first, Word second, Double& x, Double& y) {
-  const Word sign = hn::And(hn::ShiftLeft<32>(second), bits_of(-0.0));
-  const Double radius = hn::Xor(hn::Sqrt(minus_two_log(uniform(first))), from_bits(sign));
-  const Double t = fraction<31>(second, -0.5);
+/// Box–Muller: ±√(−2 ln u) (cos πt, sin πt), from −2 ln u and a word. That gives t in [−½, ½) by its low 31
+/// bits and the sign by its top bit. The polynomials are Chebyshev fits, good to 3e-11.
+HWY_INLINE void normal_pair(Double radius_squared, Word angle, Double& x, Double& y) {
+  const Word sign = hn::And(hn::ShiftLeft<32>(angle), bits_of(-0.0));
+  const Double radius = hn::Xor(hn::Sqrt(radius_squared), from_bits(sign));
+  const Double t = fraction<31>(angle, -0.5);
   const Double t2 = hn::Mul(t, t);
   x = hn::Mul(radius,
               polynomial(t2, 0.0018399894372694043, -0.02577631642731586, 0.2353254365877112,

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <bit>
 #include <limits>
 #include <random>
 
@@ -62,6 +63,19 @@ TEST(Lanes, NothingHidesANaN) {
   EXPECT_TRUE(keeps_it([](const auto& x) { return max(0.0, x); }));
   EXPECT_TRUE(keeps_it([](const auto& x) { return min(x, 0.0); }));
   EXPECT_TRUE(keeps_it([](const auto& x) { return min(0.0, x); }));
+}
+
+TEST(Lanes, MaxAndMinHaveTheBitsOfPlainDoubles) {
+  const auto same = [](double x, const auto& function) {
+    return std::bit_cast<std::uint64_t>(in_vectors(x, function)) == std::bit_cast<std::uint64_t>(function(x));
+  };
+  const std::array values{0.0, -0.0, 1.0, -infinity, infinity, not_a_number};
+  for (const double a : values) {
+    for (const double b : values) {
+      EXPECT_TRUE(same(a, [b](const auto& x) { return max(x, b); })) << a << ' ' << b;
+      EXPECT_TRUE(same(a, [b](const auto& x) { return min(b, x); })) << a << ' ' << b;
+    }
+  }
 }
 
 TEST(Lanes, DualSlopesMatchDifferences) {

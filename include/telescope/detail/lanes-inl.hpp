@@ -73,11 +73,22 @@ inline Real& operator-=(Real& a, const Real& b) { return a = a - b; }
 inline Real& operator*=(Real& a, const Real& b) { return a = a * b; }
 inline Real& operator/=(Real& a, const Real& b) { return a = a / b; }
 
-// The processor's own max would turn a NaN path into a payoff of 0.
-inline Real max(const Real& a, const Real& b) { return select(a < b || isnan(b), b, a); }
-inline Real min(const Real& a, const Real& b) { return select(b < a || isnan(b), b, a); }
-inline Real max(const Real& a, double b) { return std::isnan(b) ? Real(b) : select(a < b, b, a); }
-inline Real min(const Real& a, double b) { return std::isnan(b) ? Real(b) : select(b < a, b, a); }
+// a, unless b is beyond it. On x86 that is just what one instruction does, NaN and signed zeros included.
+// clang-format off
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+TELESCOPE_LANEWISE(Real, raised(const Real& a, const Real& b), hn::Max(b.part[k], a.part[k]))
+TELESCOPE_LANEWISE(Real, lowered(const Real& a, const Real& b), hn::Min(b.part[k], a.part[k]))
+#else
+inline Real raised(const Real& a, const Real& b) { return select(a < b, b, a); }
+inline Real lowered(const Real& a, const Real& b) { return select(b < a, b, a); }
+#endif
+// clang-format on
+
+// A NaN on either side is kept, or a NaN path could become a payoff of 0.
+inline Real max(const Real& a, const Real& b) { return select(isnan(b), b, raised(a, b)); }
+inline Real min(const Real& a, const Real& b) { return select(isnan(b), b, lowered(a, b)); }
+inline Real max(const Real& a, double b) { return std::isnan(b) ? Real(b) : raised(a, b); }
+inline Real min(const Real& a, double b) { return std::isnan(b) ? Real(b) : lowered(a, b); }
 
 inline bool any(const Mask& mask) {
   hn::Mask<Tag> either = mask.part[0];
