@@ -10,18 +10,17 @@ auto bridge_midpoint(const auto& from, const auto& to, const auto& swing) {
   return 0.5 * (from + to + swing);
 }
 
-/// The chance that a path has not touched a barrier, given its steps.
+/// The chance that a path has not touched a barrier, given its distance from it at each step.
 template <class Number>
 class Survival {
  public:
-  /// `side` is +1 for a barrier below the path and −1 for one above it.
-  Survival(double barrier, double side, const Number& start)
-      : barrier_(barrier), chance_(select(side * (start - barrier) > 0.0, 1.0, 0.0)) {}
+  /// `clearance` is positive where the path starts on the safe side.
+  explicit Survival(const Number& clearance) : chance_(select(clearance > 0.0, 1.0, 0.0)) {}
 
   /// A bridge that starts a and ends b from the barrier touches it with chance exp(−2ab/variance), or for
   /// sure where they differ in sign.
   void move(const Number& from, const Number& to, const auto& variance) {
-    const Number exponent = (to - barrier_) * ((barrier_ - from) * (2.0 / variance));
+    const Number exponent = to * (from * (-2.0 / variance));
     // On fine levels most steps are far from the barrier, or past it, for a whole pack.
     const auto near = exponent > -38.0 && chance_ > 0.0;
     if (any(near)) chance_ = select(near, max(chance_ - chance_ * exp(exponent), 0.0), chance_);
@@ -30,7 +29,6 @@ class Survival {
   [[nodiscard]] const Number& chance() const { return chance_; }
 
  private:
-  double barrier_;
   Number chance_;
 };
 

@@ -206,18 +206,45 @@ class SdeModel : public Model {
       });
     }
 
-    if constexpr (knocks_down || knocks_up) {
-      const Real variance = (swing == nullptr ? h : h / 2) * row_times<Real>(b, 0, [&](std::size_t j) {
-                              return row_times<Real>(b, 0, [&](std::size_t k) { return rho_[k][j]; });
-                            });
-      Real last = from;
-      if (swing != nullptr) {
-        const Increments<Real> turn = correlated(*swing);
-        last =
-            bridge_midpoint(from, path.x[0], row_times<Real>(b, 0, [&](std::size_t j) { return turn[j]; }));
-        path.survival.move(from, last, variance);
-      }
-      path.survival.move(last, path.x[0], variance);
+    if constexpr (knocks_down || knocks_up) watch_barrier<Milstein>(path, from, b, h, swing);
+  }
+
+  // The bridge is in (x − B)/s, where s is the volatility halfway to the barrier B over that at `from`. In x
+  // itself, the change of volatility within a step would carry most of the corrections' variance.
+  template <bool Milstein, class Real>
+  void watch_barrier(Path<Real>& path, const Real& from, const auto& b, double h,
+                     const Increments<Real>* swing) const {
+    const auto covariance = [&](std::size_t j) {
+      return row_times<Real>(b, 0, [&](std::size_t k) { return rho_[k][j]; });
+    };
+    const Real rate = row_times<Real>(b, 0, covariance), variance = (swing == nullptr ? h : h / 2) * rate;
+    Real start = from - barrier(), end = path.x[0] - barrier();
+    if constexpr (Milstein) {
+      Real slope = 0;  // of the log of the volatility
+      each_entry(b, 0, [&](std::size_t j, const auto& entry) { slope += entry.slope[0] * covariance(j); });
+      slope = select(rate > 0.0, slope / rate, 0.0);
+      // The limits are for a barrier too far away for the slope to say anything.
+      const auto scale = [&](const Real& x) { return min(max(fma(slope, 0.5 * x - start, 1.0), 0.25), 4.0); };
+      end /= scale(end);
+      start /= scale(start);
+    }
+    if (swing != nullptr) {
+      const Increments<Real> turn = correlated(*swing);
+      const Real middle =
+          bridge_midpoint(start, end, row_times<Real>(b, 0, [&](std::size_t j) { return turn[j]; }));
+      path.survival.move(start, middle, variance);
+      start = middle;
+    }
+    path.survival.move(start, end, variance);
+  }
+
+  [[nodiscard]] double barrier() const {
+    if constexpr (knocks_down) {
+      return equation_.down_and_out;
+    } else if constexpr (knocks_up) {
+      return equation_.up_and_out;
+    } else {
+      return 0;
     }
   }
 
@@ -225,13 +252,7 @@ class SdeModel : public Model {
   Path<Real> starting_path() const {
     State<Real> x;
     detail::unrolled<size>([&](std::size_t i) { x[i] = detail::as_array<double>(equation_.start)[i]; });
-    if constexpr (knocks_down) {
-      return {x, {equation_.down_and_out, 1, x[0]}};
-    } else if constexpr (knocks_up) {
-      return {x, {equation_.up_and_out, -1, x[0]}};
-    } else {
-      return {x, {0, 1, 0}};
-    }
+    return {x, Survival<Real>(knocks_up ? barrier() - x[0] : x[0] - barrier())};
   }
 
   // A path that was knocked out pays nothing, whatever became of it afterwards.

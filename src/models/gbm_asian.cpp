@@ -10,8 +10,17 @@ struct Asian : Watch<Number> {
   static Real draw(Sample<Real>& sample, const Grid& grid) {
     return sample.normal() * (grid.root_h / std::sqrt(12.0));
   }
-  void move(const Number& next, double h, const Number& vol, const auto& drawn) {
-    average = fma(fma(vol, drawn, 0.5 * (this->spot + next)), h / this->contract.maturity, average);
+  void step(const auto& stepper, const Number& next, const auto& noise) {
+    add(this->spot, next, stepper.sigma * this->spot, noise.drawn, stepper.h);
+  }
+  void leap(const auto& stepper, const Number& next, const auto& first, const auto& second) {
+    const Number vol = stepper.sigma * this->spot;
+    const Number middle = bridge_midpoint(this->spot, next, vol * (first.dw - second.dw));
+    add(this->spot, middle, vol, first.drawn, stepper.h);
+    add(middle, next, vol, second.drawn, stepper.h);
+  }
+  void add(const Number& from, const Number& to, const Number& vol, const auto& drawn, double h) {
+    average = fma(fma(vol, drawn, 0.5 * (from + to)), h / this->contract.maturity, average);
   }
 
   [[nodiscard]] const Number& underlying() const { return average; }

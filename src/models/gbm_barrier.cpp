@@ -3,10 +3,26 @@
 namespace telescope {
 namespace {
 
+/// The bridges are in 2(S − B)/(S + B), which near the barrier B is log(S/B) and so has the constant
+/// volatility σ. Bridges in S itself, with σS frozen over a step, give corrections of ten times the variance.
 template <class Number>
 struct Barrier : Watch<Number> {
-  void move(const Number& next, double h, const Number& vol, const auto& /*drawn*/) {
-    survival.move(this->spot, next, vol * vol * h);
+  void step(const auto& stepper, const Number& next, const auto& /*noise*/) {
+    move(distance_of(next), stepper.step_variance);
+  }
+  void leap(const auto& stepper, const Number& next, const auto& first, const auto& second) {
+    const Number end = distance_of(next);
+    move(bridge_midpoint(distance, end, stepper.sigma * (first.dw - second.dw)), stepper.step_variance);
+    move(end, stepper.step_variance);
+  }
+  void move(const Number& to, const auto& variance) {
+    survival.move(distance, to, variance);
+    distance = to;
+  }
+
+  // An Euler step can take S below 0.
+  [[nodiscard]] auto distance_of(const auto& s) const {
+    return (s - this->gbm.barrier) / fma(abs(s), 0.5, 0.5 * this->gbm.barrier);
   }
 
   [[nodiscard]] Number payoff(double strike) const {
@@ -14,7 +30,8 @@ struct Barrier : Watch<Number> {
            this->contract.vanilla(this->spot, strike);
   }
 
-  Survival<Number> survival{this->gbm.barrier, this->gbm.barrier_side, this->spot};
+  Number distance = distance_of(this->spot);
+  Survival<Number> survival{this->gbm.barrier_side * distance};
 };
 
 }  // namespace

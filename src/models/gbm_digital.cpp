@@ -1,14 +1,25 @@
-// With Milstein the last step is an Euler step whose expectation is taken in closed form, which keeps β =
-// 3/2. A jump has no pathwise derivative, so the Greeks are likelihood ratios in W = W_T: delta =
-// E[P·W]/(S₀σT) and vega = E[P·(W²/T − 1 − σW)]/σ.
+// With Milstein the last step's expectation is taken in closed form, which keeps β = 3/2. That step
+// multiplies S by ½(1 + σ dW)² + least, so it passes K where 1 + σ dW > √(2(K/S − least)).
+//
+// A jump has no pathwise derivative, so the Greeks are likelihood ratios in W = W_T: delta = E[P·W]/(S₀σT)
+// and vega = E[P·(W²/T − 1 − σW)]/σ.
 #include "models/gbm_path.hpp"
 
 namespace telescope {
+namespace {
+
+// Taken on past the least that a step can reach, so that a rare fall keeps a smooth tail.
+auto odd_root(const auto& x) {
+  const auto root = sqrt(abs(x));
+  return select(x < 0.0, -root, root);
+}
+
+}  // namespace
 
 void sample_digital(Block& block, const Contract& contract, const Gbm& gbm) {
   Grid grid(contract.maturity, block.term());
-  const double fine_growth = gbm.growth(grid.h), coarse_growth = gbm.growth(2 * grid.h);
-  const GbmStepper stepper(gbm.sigma, gbm.milstein, grid.h, fine_growth, coarse_growth);
+  const GbmStepper stepper(gbm, gbm.sigma, grid.h);
+  const double fine_least = stepper.fine(1.0, 0.0) - 0.5, coarse_least = stepper.coarse(1.0, 0.0) - 0.5;
   const bool smooth = gbm.milstein;
   if (smooth) --grid.steps;
   const double root_left = smooth ? grid.root_h : 0;
@@ -21,9 +32,10 @@ void sample_digital(Block& block, const Contract& contract, const Gbm& gbm) {
         sample, grid, [&](const auto& step) { fine = stepper.fine(fine, last_dw = step.dw[0]); },
         [&](const auto& step) { coarse = stepper.coarse(coarse, step.dw[0]); });
 
-    // The price, delta and vega, given that S_T = spot·(growth + σ·(the last increment)).
-    const auto expect = [&](const Real& spot, const Real& growth, double strike) {
-      const Real d = smooth ? (growth - strike / spot) * (contract.sign / (gbm.sigma * root_left))
+    // The price, delta and vega. `lead` is 1 + σ dW for the part of the last increment that is known.
+    const auto expect = [&](const Real& spot, const Real& lead, double least, double strike) {
+      const Real d = smooth ? (lead - odd_root(2 * strike / spot - 2 * least)) *
+                                  (contract.sign / (gbm.sigma * root_left))
                             : contract.sign * (spot - strike);
       const Real chance = smooth ? normal_cdf(d) : select(d <= 0.0, 0.0, select(d > 0.0, 1.0, d));
       std::array<Real, 3> values{paid * chance, 0, 0};
@@ -37,9 +49,9 @@ void sample_digital(Block& block, const Contract& contract, const Gbm& gbm) {
     };
 
     for (std::size_t k = 0; k < strikes; ++k) {
-      const auto on_fine = expect(fine, 1 + fine_growth, contract.strikes[k]);
+      const auto on_fine = expect(fine, 1, fine_least, contract.strikes[k]);
       const auto on_coarse =
-          sample.coupled() ? expect(coarse, fma(gbm.sigma, last_dw, 1 + coarse_growth), contract.strikes[k])
+          sample.coupled() ? expect(coarse, fma(gbm.sigma, last_dw, 1.0), coarse_least, contract.strikes[k])
                            : on_fine;
       sample.set(k, on_fine[0], on_coarse[0]);
       if (!gbm.greeks) continue;

@@ -3,21 +3,33 @@
 namespace telescope {
 namespace {
 
-/// The least of w·S. A bridge from a to b falls to (a + b − √((b − a)² + 2h·vol²·E))/2, with E exponential.
+/// The least of w·S. Within a step w·log S is a bridge, and one that rises by b falls as far as
+/// (b − √(b² + 2σ²h·E))/2, with E exponential. A bridge in S itself gives corrections of ten times the
+/// variance.
 template <class Number>
 struct Lookback : Watch<Number> {
   template <class Real>
-  static Real draw(Sample<Real>& sample, const Grid& grid) {
-    return 2 * grid.h * sample.exponential();
+  static Real draw(Sample<Real>& sample, const Grid& /*grid*/) {
+    return sample.exponential();
   }
-  void move(const Number& next, double /*h*/, const Number& vol, const auto& drawn) {
-    const Number rise = next - this->spot;
-    lowest = min(0.5 * (this->contract.sign * (this->spot + next) - sqrt(fma(rise, rise, vol * vol * drawn))),
-                 lowest);
+  void step(const auto& stepper, const Number& /*next*/, const auto& noise) { reach(fall(stepper, noise)); }
+  void leap(const auto& stepper, const Number& /*next*/, const auto& first, const auto& second) {
+    reach(min(fall(stepper, first),
+              fma(this->contract.sign, stepper.log_rise(first.dw), fall(stepper, second))));
+  }
+
+  [[nodiscard]] Number fall(const auto& stepper, const auto& noise) const {
+    const Number half = 0.5 * this->contract.sign * stepper.log_rise(noise.dw);
+    return half - sqrt(fma(half, half, 0.5 * stepper.step_variance * noise.drawn));
+  }
+  /// w·S·e^(w·fall), to the order of a Milstein step.
+  void reach(const Number& fall) {
+    const double w = this->contract.sign;
+    lowest = min(this->spot * fma(fma(0.5 * w, fall, 1.0), fall, w), lowest);
   }
 
   [[nodiscard]] Number payoff(double /*strike*/) const {
-    return this->contract.discount * (this->contract.sign * this->spot - lowest);
+    return max(this->contract.discount * (this->contract.sign * this->spot - lowest), 0.0);
   }
 
   Number lowest = this->contract.sign * this->spot;

@@ -27,21 +27,29 @@ struct Gbm {
 template <class Number>
 class GbmStepper {
  public:
-  GbmStepper(const Number& sigma, bool milstein, double h, double growth, double coarse_growth)
-      : sigma_(sigma),
-        ito_(sigma * sigma * (milstein ? 0.5 : 0)),
-        fine_(1 + growth - ito_ * h),
-        coarse_(1 + coarse_growth - ito_ * (2 * h)) {}
+  GbmStepper(const Gbm& gbm, const Number& sigma, double h)
+      : sigma(sigma),
+        step_variance(sigma * sigma * h),
+        h(h),
+        ito_(sigma * sigma * (gbm.milstein ? 0.5 : 0)),
+        fine_(1 + gbm.growth(h) - ito_ * h),
+        coarse_(1 + gbm.growth(2 * h) - ito_ * (2 * h)),
+        log_drift_(gbm.carry * h - 0.5 * step_variance) {}
 
   [[nodiscard]] auto fine(const auto& s, const auto& dw) const {
-    return s * fma(fma(ito_, dw, sigma_), dw, fine_);
+    return s * fma(fma(ito_, dw, sigma), dw, fine_);
   }
   [[nodiscard]] auto coarse(const auto& s, const auto& dw) const {
-    return s * fma(fma(ito_, dw, sigma_), dw, coarse_);
+    return s * fma(fma(ito_, dw, sigma), dw, coarse_);
   }
+  /// What log S gains in a fine step.
+  [[nodiscard]] auto log_rise(const auto& dw) const { return fma(sigma, dw, log_drift_); }
+
+  Number sigma, step_variance;
+  double h;
 
  private:
-  Number sigma_, ito_, fine_, coarse_;
+  Number ito_, fine_, coarse_, log_drift_;
 };
 
 // Each payoff is a file of its own, so that they compile side by side.
@@ -51,6 +59,12 @@ void sample_lookback(Block& block, const Contract& contract, const Gbm& gbm);
 void sample_barrier(Block& block, const Contract& contract, const Gbm& gbm);
 void sample_digital(Block& block, const Contract& contract, const Gbm& gbm);
 
+/// Of one fine step.
+template <class Real>
+struct Noise {
+  const Real &dw, &drawn;
+};
+
 /// What a payoff watches between the steps. This one watches nothing, and pays on the last spot.
 template <class Number>
 struct Watch {
@@ -59,8 +73,10 @@ struct Watch {
   static Real draw(Sample<Real>& /*sample*/, const Grid& /*grid*/) {
     return 0;
   }
-  /// The spot goes to `next` in time h along a Brownian bridge of volatility `vol`.
-  void move(const Number& /*next*/, double /*h*/, const Number& /*vol*/, const auto& /*drawn*/) {}
+  /// The spot goes to `next` in one fine step.
+  void step(const auto& /*stepper*/, const Number& /*next*/, const auto& /*noise*/) {}
+  /// It goes there in one coarse step, whose bridge shares the noise of each half with the fine path.
+  void leap(const auto& /*stepper*/, const Number& /*next*/, const auto& /*first*/, const auto& /*second*/) {}
 
   /// The control variate, and its exact mean over S₀ under either scheme.
   [[nodiscard]] const Number& underlying() const { return spot; }
@@ -73,26 +89,21 @@ struct Watch {
 };
 
 template <class Path, class Real>
-void walk_paths(Sample<Real>& sample, const Grid& grid, const auto& sigma, const auto& stepper, Path& fine,
-                Path& coarse) {
-  const auto move = [&](Path& path, const auto& next, const auto& vol, const Real& drawn) {
-    path.move(next, grid.h, vol, drawn);
-    path.spot = next;
-  };
+void walk_paths(Sample<Real>& sample, const Grid& grid, const auto& stepper, Path& fine, Path& coarse) {
   Real earlier = 0, later = 0;
   walk(
       sample, grid,
       [&](const auto& step) {
         earlier = later;
         later = Path::draw(sample, grid);
-        move(fine, stepper.fine(fine.spot, step.dw[0]), sigma * fine.spot, later);
+        const auto next = stepper.fine(fine.spot, step.dw[0]);
+        fine.step(stepper, next, Noise<Real>{step.dw[0], later});
+        fine.spot = next;
       },
-      // The coarse path passes through its bridge's midpoint, and shares the fine path's draws on each half.
       [&](const auto& whole, const auto& first, const auto& second) {
-        const auto vol = sigma * coarse.spot;
-        const auto end = stepper.coarse(coarse.spot, whole.dw[0]);
-        move(coarse, bridge_midpoint(coarse.spot, end, vol * (first.dw[0] - second.dw[0])), vol, earlier);
-        move(coarse, end, vol, later);
+        const auto next = stepper.coarse(coarse.spot, whole.dw[0]);
+        coarse.leap(stepper, next, Noise<Real>{first.dw[0], earlier}, Noise<Real>{second.dw[0], later});
+        coarse.spot = next;
       });
 }
 
@@ -106,10 +117,9 @@ void sample_paths(Block& block, const Contract& contract, const Gbm& gbm) {
   const double coarse_mean =
       block.term().coupled() ? contract.s0 * Payoff<double>::underlying_mean(coarse_growth, steps / 2) : 0;
 
-  const auto price = [&]<class Number>(auto& sample, const Number& s0, const auto& sigma,
-                                       const auto& stepper) {
+  const auto price = [&]<class Number>(auto& sample, const Number& s0, const auto& stepper) {
     Payoff<Number> fine{{contract, gbm, s0}}, coarse{{contract, gbm, s0}};
-    walk_paths(sample, grid, sigma, stepper, fine, coarse);
+    walk_paths(sample, grid, stepper, fine, coarse);
     const std::size_t strikes = contract.strikes.size();
     for (std::size_t k = 0; k < strikes; ++k) {
       const Number on_fine = fine.payoff(contract.strikes[k]);
@@ -126,14 +136,12 @@ void sample_paths(Block& block, const Contract& contract, const Gbm& gbm) {
 
   if (gbm.greeks) {
     return in_lanes(block, [&]<class Real>(Sample<Real>& sample) {
-      const auto sigma = Dual<Real, 2>::input(gbm.sigma, 1);
-      price(sample, Dual<Real, 2>::input(contract.s0, 0), sigma,
-            GbmStepper(sigma, gbm.milstein, grid.h, growth, coarse_growth));
+      price(sample, Dual<Real, 2>::input(contract.s0, 0),
+            GbmStepper(gbm, Dual<Real, 2>::input(gbm.sigma, 1), grid.h));
     });
   }
-  const GbmStepper stepper(gbm.sigma, gbm.milstein, grid.h, growth, coarse_growth);
-  in_lanes(block,
-           [&]<class Real>(Sample<Real>& sample) { price(sample, Real(contract.s0), gbm.sigma, stepper); });
+  const GbmStepper stepper(gbm, gbm.sigma, grid.h);
+  in_lanes(block, [&]<class Real>(Sample<Real>& sample) { price(sample, Real(contract.s0), stepper); });
 }
 
 }  // namespace telescope

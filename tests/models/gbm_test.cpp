@@ -34,6 +34,35 @@ TEST(Gbm, EveryPayoffAndSchemeHasItsBetaAndTelescopes) {
   }
 }
 
+TEST(Gbm, WatchingThePathAddsLittleVarianceToAStepsOwn) {
+  const auto variance = [](const std::string& payoff) {
+    const auto model = make(gbm_model(), "--payoff " + payoff);
+    return run(*model, {.finest = 4, .samples = 100'000}, {.command = Command::diagnose})
+        .levels[4]
+        .variance[0];
+  };
+  const double european = variance("european");
+  EXPECT_LT(variance("barrier"), 2 * european);
+  EXPECT_LT(variance("lookback"), 2 * european);
+  EXPECT_LT(variance("digital --cash 100"), 5 * european);
+}
+
+// A call spread on the same level counts the Milstein paths that end above the strike.
+TEST(Gbm, TheDigitalsLastStepIsAMilsteinStep) {
+  for (const int level : {0, 2}) {
+    const auto means = [&](const std::string& options) {
+      const Settings settings{.coarsest = level, .finest = level, .samples = 4'000'000};
+      return run(*make(gbm_model(), "--sigma 0.3 " + options), settings, {.command = Command::diagnose})
+          .levels[0]
+          .mean;
+    };
+    const std::vector calls = means("--strike 79.9,80.1,129.9,130.1"),
+                      digitals = means("--payoff digital --strike 80,130");
+    EXPECT_NEAR(digitals[0], (calls[0] - calls[1]) / 0.2, 0.001) << level;
+    EXPECT_NEAR(digitals[1], (calls[2] - calls[3]) / 0.2, 0.001) << level;
+  }
+}
+
 TEST(Gbm, PathwiseGreeksAreTheSlopesOfEachSample) {
   for (const char* payoff : {"european", "asian --kind put", "lookback", "lookback --kind put",
                              "barrier --barrier 95", "barrier --direction up --knock in --barrier 110"}) {

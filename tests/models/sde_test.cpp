@@ -15,18 +15,34 @@ struct KnockOut : Sde {
   double start = 100, down_and_out = 85;
 };
 
+// An Euler step has no slope to shape its bridge by, so there only the prices agree.
 TEST(Sde, AUsersBarrierOptionIsTheBuiltInOne) {
-  for (const Scheme scheme : {Scheme::euler, Scheme::antithetic_milstein}) {
-    const SdeModel<KnockOut> own({{.scheme = scheme}});
-    const auto built_in =
-        make(gbm_model(), scheme == Scheme::euler ? "--payoff barrier --scheme euler" : "--payoff barrier");
-    for (std::uint64_t index = 0; index < 100; ++index) {
-      const Series series{Purpose::production, Term::correction(3)};
-      const SampleValue a = replay(own, 1, series, index)[0], b = replay(*built_in, 1, series, index)[0];
-      ASSERT_NEAR(a.fine, b.fine, 1e-10);
-      ASSERT_NEAR(a.coarse, b.coarse, 1e-10);
-    }
+  const auto built_in = make(gbm_model(), "--payoff barrier");
+  for (std::uint64_t index = 0; index < 100; ++index) {
+    const Series series{Purpose::production, Term::correction(3)};
+    const SampleValue a = replay(SdeModel<KnockOut>(), 1, series, index)[0],
+                      b = replay(*built_in, 1, series, index)[0];
+    ASSERT_NEAR(a.fine, b.fine, 1e-10);
+    ASSERT_NEAR(a.coarse, b.coarse, 1e-10);
   }
+  const Report euler = run(SdeModel(KnockOut{{.scheme = Scheme::euler}}), {.eps = 0.005});
+  EXPECT_NEAR(euler.outputs[0].estimate, 9.9492703086, 0.02);
+}
+
+// A martingale that comes to rest at 0 reaches 1 with the chance `start`. By maturity all but 1e-4 have
+// ended.
+struct Fading : Sde {
+  double drift(const auto& /*x*/, double /*t*/) const { return 0; }
+  auto diffusion(const auto& x, double /*t*/) const { return sqrt(max(x, 0.0)); }
+  double payoff(const auto& /*x*/) const { return 1; }
+
+  double start = 0.3, up_and_out = 1;
+};
+
+TEST(Sde, ABarrierIsRightWhereTheVolatilityVanishes) {
+  const Report report = run(SdeModel(Fading{{.maturity = 5, .first_level = 5}}), {.eps = 0.002});
+  EXPECT_TRUE(report.ok());
+  EXPECT_NEAR(report.outputs[0].estimate, 0.7, 0.007);
 }
 
 struct Reverting : Sde {
