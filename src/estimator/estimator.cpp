@@ -213,8 +213,10 @@ bool Estimator::settle(Purpose purpose) {
       if (!estimates.contains(target.output))
         estimates[target.output] = evidence_.estimate(at_.levels, target.output);
       const auto [value, std_error] = estimates[target.output];
-      return trusted(goal_, evidence_, term, target.output,
-                     goal_.has_error_target ? wanted_error(target, value) : std_error);
+      // A run that overshoots its target prints a smaller error, which must be as well founded.
+      return trusted(
+          goal_, evidence_, term, target.output,
+          goal_.has_error_target ? std::min(wanted_error(target, value), 2 * std_error) : std_error);
     });
     const std::uint64_t taken = evidence_.samples({purpose, term});
     const double cost = static_cast<double>(taken) * evidence_.counted_cost(term);

@@ -70,15 +70,16 @@ double Outlook::planning_bias(int level) const {
                         : bias(level);
 }
 
-bool Outlook::still_growing() const {
+bool Outlook::top_outgrows(double doubt) const {
   const int top = evidence_->top();
   if (top < goal_->first + 2 || goal_->stated_bias(top, output_)) return false;
   const auto at_most = [&](int level) {
-    return level > goal_->first ? std::abs(correction(level).mean) + correction(level).std_error() : 0;
+    return level > goal_->first ? std::abs(correction(level).mean) + doubt * correction(level).std_error()
+                                : 0;
   };
-  const double at_least = std::abs(correction(top).mean) - 2.5 * correction(top).std_error();
+  const double size = std::abs(correction(top).mean), noise = 2.5 * correction(top).std_error();
   const double rounding = 1e-12 * std::abs(evidence_->fine(top, output_).mean);
-  return at_least > std::max({at_most(top - 1), at_most(top - 2), rounding});
+  return size > noise && size - doubt * noise > std::max({at_most(top - 1), at_most(top - 2), rounding});
 }
 
 // Fine levels have few samples, so a level keeps the variance of the one below unless its own rule that out.

@@ -29,7 +29,9 @@ class Outlook {
   [[nodiscard]] const Frontier& frontier() const { return *frontier_; }
 
   /// The top correction is clearly larger than those below it, so they say nothing about the rest.
-  [[nodiscard]] bool still_growing() const;
+  [[nodiscard]] bool still_growing() const { return top_outgrows(1); }
+  /// It is clear of its noise and no smaller than they are, so more samples may show that.
+  [[nodiscard]] bool may_be_growing() const { return top_outgrows(0); }
 
  private:
   /// The corrections past the top, as a geometric series.
@@ -42,6 +44,7 @@ class Outlook {
   [[nodiscard]] Decay decay(double errors_below_fit) const;
   [[nodiscard]] const Moments& correction(int level) const;
   [[nodiscard]] double fine_variance(int level) const;
+  [[nodiscard]] bool top_outgrows(double doubt) const;
   [[nodiscard]] double top_correction_size(double alpha) const;
 
   const Goal* goal_;

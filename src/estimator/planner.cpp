@@ -76,8 +76,10 @@ std::vector<Levels> Planner::candidates(int finest) const {
 bool Planner::may_end_on(int finest) const {
   if (finest == goal_.last) return true;
   if (goal_.finest_is_fixed || finest < goal_.settings.coarsest.value_or(0)) return false;
-  return finest > evidence_.top() ||
-         std::ranges::none_of(aims_, [](const Aim& aim) { return aim.outlook.still_growing(); });
+  // A frozen plan cannot add a level once production has shown the growth.
+  return finest > evidence_.top() || std::ranges::none_of(aims_, [&](const Aim& aim) {
+           return goal_.is_frozen() ? aim.outlook.may_be_growing() : aim.outlook.still_growing();
+         });
 }
 
 bool Planner::bias_fits(int finest) const {

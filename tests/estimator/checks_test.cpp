@@ -56,6 +56,26 @@ TEST(Checks, UncoupledLevelsAreWeak) {
   EXPECT_NEAR(report.outputs[0].estimate, 0, 0.2);
 }
 
+TEST(Checks, TinyCorrectionsThatStartFlatAreNotWeak) {
+  const auto model = scalar_model([](int level, Sample<double>& sample) {
+    const double z = sample.normal(), step = 1e-3 * (sample.normal() + std::exp2(3 - level));
+    sample.set(z + step, z + 1e-3 * std::exp2(4 - level));
+  });
+  const auto warns_up_to = [&](int finest) {
+    return warns(run(model, {.eps = 0.01, .finest = finest, .min_samples = 4096}), "weak-coupling");
+  };
+  EXPECT_FALSE(warns_up_to(3));
+  EXPECT_TRUE(warns_up_to(6));
+}
+
+TEST(Checks, ARunThatOvershootsItsTargetStillFoundsItsError) {
+  const auto model =
+      make(gbm_model(), "--payoff digital --rate 0.07 --sigma 0.138 --maturity 0.077 --strike 96.3");
+  for (std::uint64_t seed = 0; seed < 30; ++seed)
+    EXPECT_FALSE(warns(run(*model, {.eps = 4e-5, .seed = seed, .sampler = Points::sobol}), "high-kurtosis"))
+        << seed;
+}
+
 TEST(Checks, LevelsThatDoNotTelescopeAreFatal) {
   const auto model = scalar_model([](int level, Sample<double>& sample) {
     const auto [fine, coarse] = ladder(level, sample);
@@ -104,6 +124,14 @@ TEST(Checks, GrowingCorrectionsLeaveTheBiasUnknown) {
   const Report report = run(model, {.eps = 0.05, .max_level = 5});
   EXPECT_EQ(report.levels.back().level, 5);
   EXPECT_TRUE(!report.ok() && warns(report, "bias-unknown"));
+}
+
+// The second correction is the larger by about as much as a pilot can tell.
+TEST(Checks, AFrozenPlanDoesNotEndOnCorrectionsThatMayGrow) {
+  const auto model = make(
+      gbm_model(), "--payoff digital --rate 0.0029 --sigma 0.053 --maturity 0.44 --kind put --strike 99.08");
+  for (std::uint64_t seed = 0; seed < 40; ++seed)
+    EXPECT_TRUE(run(*model, {.eps = 0.004, .seed = seed, .plan = PlanKind::frozen}).ok()) << seed;
 }
 
 }  // namespace
