@@ -59,11 +59,10 @@ concept Table = Fielded<typename Type::value_type> && !Optional<Type>;
 template <class Type>
 Document write(const Type& value) {
   if constexpr (Fielded<Type>) {
-    // A record that grows copies all that it holds, so leave room for its fields and the file's own three.
-    std::size_t count = 3;
+    std::size_t count = 3;  // the file adds its own
     fields([&](const char* /*name*/, const auto& /*field*/) { ++count; }, value);
-    Document record = Document::object();
-    record.get_ref<Document::object_t&>().reserve(count);
+    Document record;
+    with_room(record, count);
     fields([&](const char* name, const auto& field) { record[name] = write(field); }, value);
     return record;
   } else if constexpr (Table<Type>) {
@@ -117,6 +116,12 @@ void read(const Document& from, Type& value) {
 }
 
 }  // namespace
+
+Document& with_room(Document& record, std::size_t fields) {
+  if (record.is_null()) record = Document::object();
+  record.get_ref<Document::object_t&>().reserve(fields);
+  return record;
+}
 
 Document to_document(const Record& record) {
   Document document = write(record.report);

@@ -1,6 +1,7 @@
 // A report as a tree of named values. The JSON output and the result file are both this tree.
 #pragma once
 
+#include <cstddef>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
@@ -10,6 +11,9 @@
 namespace telescope {
 
 using Document = nlohmann::ordered_json;
+
+/// Makes room in a record, or in a null that is to be one: a record that grows copies all that it holds.
+Document& with_room(Document& record, std::size_t fields);
 
 Document to_document(const Record& record);
 Record to_record(const Document& document);

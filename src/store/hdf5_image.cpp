@@ -2,6 +2,7 @@
 
 #include <hdf5.h>
 
+#include <array>
 #include <cstdint>
 #include <nlohmann/json.hpp>
 #include <span>
@@ -55,23 +56,26 @@ hid_t in_memory() {
 
 // Writing
 
-void write_values(hid_t group, const std::string& name, const Document& value) {
-  std::vector<hsize_t> shape;
-  std::vector<const Document*> cells{&value};
-  while (!cells.empty() && cells.front()->is_array()) {
-    shape.push_back(cells.front()->size());
-    std::vector<const Document*> inner;
-    for (const Document* list : cells) {
-      for (const Document& cell : *list) inner.push_back(&cell);
-    }
-    cells = std::move(inner);
-  }
+void each_cell(const Document& value, const auto& use) {
+  if (!value.is_array()) return use(value);
+  for (const Document& item : value) each_cell(item, use);
+}
+
+/// Writes the values side by side in this shape, followed by their own.
+void write_values(hid_t group, const std::string& name, std::span<const Document* const> values,
+                  std::vector<hsize_t> shape = {}) {
+  const Document* first = values.front();
+  for (; first != nullptr && first->is_array(); first = first->empty() ? nullptr : &first->front())
+    shape.push_back(first->size());
 
   const Handle space(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr));
   const auto write = [&](hid_t type, const auto& convert) {
-    std::vector<decltype(convert(value))> data;
-    data.reserve(cells.size() + 1);
-    for (const Document* cell : cells) data.push_back(convert(*cell));
+    const auto size = static_cast<std::size_t>(H5Sget_simple_extent_npoints(space));
+    std::vector<decltype(convert(*first))> data;
+    data.reserve(size + 1);
+    for (const Document* value : values)
+      each_cell(*value, [&](const Document& cell) { data.push_back(convert(cell)); });
+    if (data.size() != size) throw std::logic_error("the rows of " + name + " differ in length");
     if (shape.empty()) {
       const Handle attribute(H5Acreate2(group, name.c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT));
       checked(H5Awrite(attribute, type, data.data()));
@@ -82,7 +86,7 @@ void write_values(hid_t group, const std::string& name, const Document& value) {
     }
   };
 
-  switch (cells.empty() ? Document::value_t::number_float : cells.front()->type()) {
+  switch (first == nullptr ? Document::value_t::number_float : first->type()) {
     case Document::value_t::string:
       return write(Handle(text_type()),
                    [](const Document& d) { return d.get_ref<const std::string&>().c_str(); });
@@ -98,12 +102,18 @@ void write_values(hid_t group, const std::string& name, const Document& value) {
   }
 }
 
-Document to_columns(const Document& rows) {
-  Document columns{{row_count, rows.size()}};
-  for (const Document& row : rows) {
-    for (const auto& [name, cell] : row.items()) columns[name].push_back(cell);
+void write_value(hid_t group, const std::string& name, const Document& value) {
+  write_values(group, name, std::array{&value});
+}
+
+void write_table(hid_t group, const Document& rows) {
+  write_value(group, row_count, rows.size());
+  if (rows.empty()) return;
+  for (const auto& [name, first] : rows.front().items()) {
+    std::vector<const Document*> column;
+    for (const Document& row : rows) column.push_back(&row[name]);
+    write_values(group, name, column, {rows.size()});
   }
-  return columns;
 }
 
 void write_group(hid_t group, const Document& record) {
@@ -111,19 +121,20 @@ void write_group(hid_t group, const Document& record) {
     const bool table = value.is_array() && (value.empty() || value.front().is_object());
     if (table || value.is_object()) {
       const Handle inner(H5Gcreate2(group, name.c_str(), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
-      write_group(inner, table ? to_columns(value) : value);
+      table ? write_table(inner, value) : write_group(inner, value);
     } else if (!value.is_null()) {
-      write_values(group, name, value);
+      write_value(group, name, value);
     }
   }
 }
 
 // Reading
 
-Document nest(const std::vector<Document>& cells, std::size_t& next, std::span<const hsize_t> shape) {
-  if (shape.empty()) return cells.at(next++);
-  Document list = Document::array();
-  for (hsize_t i = 0; i < shape.front(); ++i) list.push_back(nest(cells, next, shape.subspan(1)));
+Document nest(std::span<const hsize_t> shape, const auto& next_cell) {
+  if (shape.empty()) return next_cell();
+  Document::array_t list;
+  list.reserve(shape.front());
+  for (hsize_t i = 0; i < shape.front(); ++i) list.push_back(nest(shape.subspan(1), next_cell));
   return list;
 }
 
@@ -131,31 +142,26 @@ template <class Fetch>
 Document read_values(hid_t stored_type, hid_t space, const Fetch& fetch) {
   std::vector<hsize_t> shape(checked(H5Sget_simple_extent_ndims(space)));
   H5Sget_simple_extent_dims(space, shape.data(), nullptr);
-  std::vector<Document> cells;
   const auto read = [&]<class Cell>(hid_t type, Cell /*kind*/, const auto& convert) {
     std::vector<Cell> data(checked(H5Sget_simple_extent_npoints(space)));
     if (!data.empty()) checked(fetch(type, data.data()));
-    for (const Cell& cell : data) cells.emplace_back(convert(cell));
+    std::size_t next = 0;
+    return nest(shape, [&] { return convert(data.at(next++)); });
   };
 
   const H5T_class_t kind = H5Tget_class(stored_type);
   if (kind == H5T_STRING) {
-    read(Handle(text_type()), static_cast<char*>(nullptr), [](char* text) {
+    return read(Handle(text_type()), static_cast<char*>(nullptr), [](char* text) {
       std::string copy = text == nullptr ? "" : text;
       H5free_memory(text);
       return copy;
     });
-  } else if (kind == H5T_ENUM) {
-    read(Handle(bool_type()), std::int8_t{}, [](std::int8_t flag) { return flag != 0; });
-  } else if (kind == H5T_INTEGER && H5Tget_sign(stored_type) == H5T_SGN_NONE) {
-    read(H5T_NATIVE_UINT64, std::uint64_t{}, std::identity());
-  } else if (kind == H5T_INTEGER) {
-    read(H5T_NATIVE_INT64, std::int64_t{}, std::identity());
-  } else {
-    read(H5T_NATIVE_DOUBLE, 0.0, std::identity());
   }
-  std::size_t next = 0;
-  return nest(cells, next, shape);
+  if (kind == H5T_ENUM)
+    return read(Handle(bool_type()), std::int8_t{}, [](std::int8_t flag) { return flag != 0; });
+  if (kind != H5T_INTEGER) return read(H5T_NATIVE_DOUBLE, 0.0, std::identity());
+  return H5Tget_sign(stored_type) == H5T_SGN_NONE ? read(H5T_NATIVE_UINT64, std::uint64_t{}, std::identity())
+                                                  : read(H5T_NATIVE_INT64, std::int64_t{}, std::identity());
 }
 
 template <class Info>
@@ -164,11 +170,13 @@ herr_t add_name(hid_t /*group*/, const char* name, const Info* /*info*/, void* n
   return 0;
 }
 
-Document to_rows(const Document& columns) {
+Document to_rows(Document columns) {
   Document rows = Document::array();
+  const std::size_t count = columns[row_count];
   for (const auto& [name, column] : columns.items()) {
     if (!column.is_array()) continue;
-    for (std::size_t i = 0; i < columns[row_count].get<std::size_t>(); ++i) rows[i][name] = column.at(i);
+    for (std::size_t i = 0; i < count; ++i)
+      with_room(rows[i], columns.size())[name] = std::move(column.at(i));
   }
   return rows;
 }
@@ -185,6 +193,7 @@ Document read_group(hid_t group, int depth) {
   }
   names.clear();
   checked(H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, nullptr, add_name<H5L_info_t>, &names));
+  with_room(record, record.size() + names.size());
   for (const std::string& name : names) {
     const Handle child(H5Oopen(group, name.c_str(), H5P_DEFAULT));
     const auto fetch = [&](hid_t type, void* data) {
@@ -194,7 +203,8 @@ Document read_group(hid_t group, int depth) {
                        ? read_group(child, depth + 1)
                        : read_values(Handle(H5Dget_type(child)), Handle(H5Dget_space(child)), fetch);
   }
-  return record.contains(row_count) ? to_rows(record) : record;
+  if (record.contains(row_count)) return to_rows(std::move(record));
+  return record;
 }
 
 }  // namespace

@@ -29,9 +29,16 @@ std::string seal(std::string_view image) {
   return fmt::format("{}{:08x}\n", seal_mark, crc.checksum());
 }
 
+std::string to_image(const Record& record) {
+  Document document = to_document(record);
+  document["format"] = format_name;
+  document["format_version"] = format_version;
+  return to_hdf5(document);
+}
+
 Document unseal(const std::string& bytes) {
   if (!bytes.starts_with("\x89HDF")) throw InputError("not an HDF5 file");
-  const std::string image = bytes.substr(0, bytes.size() - std::min(seal_size, bytes.size()));
+  const auto image = std::string_view(bytes).substr(0, bytes.size() - std::min(seal_size, bytes.size()));
   if (bytes.compare(image.size(), seal_mark.size(), seal_mark) == 0 &&
       bytes.substr(image.size()) != seal(image)) {
     throw std::runtime_error("its checksum does not match");
@@ -86,10 +93,7 @@ void ResultFile::take_next_number() {
 }
 
 void ResultFile::save(const Record& record) {
-  Document document = to_document(record);
-  document["format"] = format_name;
-  document["format_version"] = format_version;
-  std::string image = to_hdf5(document);
+  std::string image = to_image(record);
   image += seal(image);
   try {
     Draft draft(path_, image);
