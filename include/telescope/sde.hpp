@@ -220,13 +220,17 @@ class SdeModel : public Model {
     const Real rate = row_times<Real>(b, 0, covariance), variance = (swing == nullptr ? h : h / 2) * rate;
     Real start = from - barrier(), end = path.x[0] - barrier();
     if constexpr (Milstein) {
-      Real slope = 0;  // of the log of the volatility
-      each_entry(b, 0, [&](std::size_t j, const auto& entry) { slope += entry.slope[0] * covariance(j); });
-      slope = select(rate > 0.0, slope / rate, 0.0);
+      Real rise = 0;  // half the slope of `rate`
+      each_entry(b, 0, [&](std::size_t j, const auto& entry) { rise += entry.slope[0] * covariance(j); });
+      // Long Milstein steps cannot reach a distant barrier. They keep the plain bridge, which overstates the
+      // chance instead, so that coarse levels never agree on missing it.
+      const Real slope = select(rise * rise * (4 * h) < rate, rise / rate, 0.0), back = 1.0 - slope * start;
       // The limits are for a barrier too far away for the slope to say anything.
-      const auto scale = [&](const Real& x) { return min(max(fma(slope, 0.5 * x - start, 1.0), 0.25), 4.0); };
-      end /= scale(end);
-      start /= scale(start);
+      const auto scaled = [&](const Real& distance) {
+        return distance / min(max(fma(0.5 * slope, distance, back), 0.25), 4.0);
+      };
+      start = scaled(start);
+      end = scaled(end);
     }
     if (swing != nullptr) {
       const Increments<Real> turn = correlated(*swing);

@@ -19,7 +19,7 @@ auto odd_root(const auto& x) {
 void sample_digital(Block& block, const Contract& contract, const Gbm& gbm) {
   Grid grid(contract.maturity, block.term());
   const GbmStepper stepper(gbm, gbm.sigma, grid.h);
-  const double fine_least = stepper.fine(1.0, 0.0) - 0.5, coarse_least = stepper.coarse(1.0, 0.0) - 0.5;
+  const double fine_least = stepper.least_fine(), coarse_least = stepper.least_coarse();
   const bool smooth = gbm.milstein;
   if (smooth) --grid.steps;
   const double root_left = smooth ? grid.root_h : 0;

@@ -42,6 +42,9 @@ class GbmStepper {
   [[nodiscard]] auto coarse(const auto& s, const auto& dw) const {
     return s * fma(fma(ito_, dw, sigma), dw, coarse_);
   }
+  /// A Milstein step multiplies S by ½(1 + σ dW)² plus this.
+  [[nodiscard]] Number least_fine() const { return fine_ - 0.5; }
+  [[nodiscard]] Number least_coarse() const { return coarse_ - 0.5; }
   /// What log S gains in a fine step.
   [[nodiscard]] auto log_rise(const auto& dw) const { return fma(sigma, dw, log_drift_); }
 

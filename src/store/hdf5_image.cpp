@@ -111,7 +111,7 @@ void write_table(hid_t group, const Document& rows) {
   if (rows.empty()) return;
   for (const auto& [name, first] : rows.front().items()) {
     std::vector<const Document*> column;
-    for (const Document& row : rows) column.push_back(&row[name]);
+    for (const Document& row : rows) column.push_back(&row.at(name));
     write_values(group, name, column, {rows.size()});
   }
 }

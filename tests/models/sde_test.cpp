@@ -45,6 +45,23 @@ TEST(Sde, ABarrierIsRightWhereTheVolatilityVanishes) {
   EXPECT_NEAR(report.outputs[0].estimate, 0.7, 0.007);
 }
 
+// x = sinh(W + asinh 10), so it reaches 0 when W falls by asinh 10. One or two Milstein steps never fall so
+// far.
+struct Volatile : Sde {
+  auto drift(const auto& x, double /*t*/) const { return 0.5 * x; }
+  auto diffusion(const auto& x, double /*t*/) const { return sqrt(1.0 + x * x); }
+  double payoff(const auto& /*x*/) const { return 1; }
+
+  double start = 10, down_and_out = 0;
+};
+
+TEST(Sde, ABarrierOutOfReachOfCoarseStepsIsStillSeen) {
+  for (std::uint64_t seed = 0; seed < 5; ++seed) {
+    const Report report = run(SdeModel<Volatile>(), {.eps = 0.0004, .seed = seed});
+    EXPECT_NEAR(report.outputs[0].estimate, 2 * normal_cdf(std::asinh(10.0)) - 1, 0.0016) << seed;
+  }
+}
+
 struct Reverting : Sde {
   auto drift(const auto& x, double /*t*/) const { return -kappa * x; }
   auto diffusion(const auto& /*x*/, double /*t*/) const { return 0.5; }
