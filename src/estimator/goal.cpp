@@ -95,7 +95,8 @@ Goal::Goal(const Model& model, const Settings& settings, Command command, const 
   }
   Settings& filled = this->settings;
   filled.safety = safety = settings.safety.value_or(is_frozen() ? 1.5 : 1);
-  filled.pilot = settings.pilot.value_or(traits.pace.pilot);
+  // A frozen plan cannot answer a tail that only production meets.
+  filled.pilot = settings.pilot.value_or((is_frozen() ? 4 : 1) * traits.pace.pilot);
   filled.pilot_limit = settings.pilot_limit.value_or(traits.pace.pilot_limit);
 
   last =

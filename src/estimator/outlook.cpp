@@ -70,16 +70,38 @@ double Outlook::planning_bias(int level) const {
                         : bias(level);
 }
 
-bool Outlook::top_outgrows(double doubt) const {
+bool Outlook::shows_a_trend() const {
+  return evidence_->top() >= goal_->first + 2 && !goal_->stated_bias(evidence_->top(), output_);
+}
+
+bool Outlook::stands_out(int level, double errors) const {
+  const double rounding = 1e-12 * std::abs(evidence_->fine(level, output_).mean);
+  return std::abs(correction(level).mean) > errors * correction(level).std_error() + rounding;
+}
+
+double Outlook::largest_below_top(double errors) const {
+  double largest = 0;
+  for (int level = std::max(evidence_->top() - 2, goal_->first + 1); level < evidence_->top(); ++level)
+    largest = std::max(largest, std::abs(correction(level).mean) + errors * correction(level).std_error());
+  return largest;
+}
+
+bool Outlook::still_growing() const {
   const int top = evidence_->top();
-  if (top < goal_->first + 2 || goal_->stated_bias(top, output_)) return false;
-  const auto at_most = [&](int level) {
-    return level > goal_->first ? std::abs(correction(level).mean) + doubt * correction(level).std_error()
-                                : 0;
+  return shows_a_trend() && stands_out(top, 2.5) &&
+         std::abs(correction(top).mean) - 2.5 * correction(top).std_error() > largest_below_top(1);
+}
+
+bool Outlook::needs_a_further_level() const {
+  const int top = evidence_->top();
+  if (!shows_a_trend() || !stands_out(top, 2)) return false;
+  const auto turns = [&](int level) {
+    return level > goal_->first + 1 && correction(level).mean * correction(level - 1).mean < 0;
   };
-  const double size = std::abs(correction(top).mean), noise = 2.5 * correction(top).std_error();
-  const double rounding = 1e-12 * std::abs(evidence_->fine(top, output_).mean);
-  return size > noise && size - doubt * noise > std::max({at_most(top - 1), at_most(top - 2), rounding});
+  // Just past a change of sign they may be about to grow, unless they alternate.
+  if (turns(top) && !turns(top - 1) && stands_out(top - 1, 2)) return true;
+  // A frozen plan cannot add a level once production has shown the growth.
+  return goal_->is_frozen() ? std::abs(correction(top).mean) > largest_below_top(0) : still_growing();
 }
 
 // Fine levels have few samples, so a level keeps the variance of the one below unless its own rule that out.

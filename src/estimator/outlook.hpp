@@ -29,9 +29,9 @@ class Outlook {
   [[nodiscard]] const Frontier& frontier() const { return *frontier_; }
 
   /// The top correction is clearly larger than those below it, so they say nothing about the rest.
-  [[nodiscard]] bool still_growing() const { return top_outgrows(1); }
-  /// It is clear of its noise and no smaller than they are, so more samples may show that.
-  [[nodiscard]] bool may_be_growing() const { return top_outgrows(0); }
+  [[nodiscard]] bool still_growing() const;
+  /// That, or a doubt that one more level would settle.
+  [[nodiscard]] bool needs_a_further_level() const;
 
  private:
   /// The corrections past the top, as a geometric series.
@@ -44,7 +44,11 @@ class Outlook {
   [[nodiscard]] Decay decay(double errors_below_fit) const;
   [[nodiscard]] const Moments& correction(int level) const;
   [[nodiscard]] double fine_variance(int level) const;
-  [[nodiscard]] bool top_outgrows(double doubt) const;
+  [[nodiscard]] bool shows_a_trend() const;
+  /// Its correction is more than so many standard errors from zero.
+  [[nodiscard]] bool stands_out(int level, double errors) const;
+  /// Of the two corrections below the top, with so many standard errors added.
+  [[nodiscard]] double largest_below_top(double errors) const;
   [[nodiscard]] double top_correction_size(double alpha) const;
 
   const Goal* goal_;

@@ -76,10 +76,8 @@ std::vector<Levels> Planner::candidates(int finest) const {
 bool Planner::may_end_on(int finest) const {
   if (finest == goal_.last) return true;
   if (goal_.finest_is_fixed || finest < goal_.settings.coarsest.value_or(0)) return false;
-  // A frozen plan cannot add a level once production has shown the growth.
-  return finest > evidence_.top() || std::ranges::none_of(aims_, [&](const Aim& aim) {
-           return goal_.is_frozen() ? aim.outlook.may_be_growing() : aim.outlook.still_growing();
-         });
+  return finest > evidence_.top() ||
+         std::ranges::none_of(aims_, [](const Aim& aim) { return aim.outlook.needs_a_further_level(); });
 }
 
 bool Planner::bias_fits(int finest) const {
@@ -99,7 +97,7 @@ bool Planner::bias_is_resolved() const {
            const int top = evidence_.top();
            const Moments& last = evidence_.fullest(Term::correction(top), aim.output).value;
            const bool matters = !goal_.has_error_target || aim.outlook.level_bias(top) > aim.eps / 10;
-           return goal_.stated_bias(top, aim.output) || aim.outlook.still_growing() ||
+           return goal_.stated_bias(top, aim.output) || aim.outlook.needs_a_further_level() ||
                   (matters && resolved(last));
          });
 }

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "support.hpp"
 #include "telescope/path.hpp"
 
@@ -124,6 +126,18 @@ TEST(Checks, GrowingCorrectionsLeaveTheBiasUnknown) {
   const Report report = run(model, {.eps = 0.05, .max_level = 5});
   EXPECT_EQ(report.levels.back().level, 5);
   EXPECT_TRUE(!report.ok() && warns(report, "bias-unknown"));
+}
+
+TEST(Checks, CorrectionsThatGrowPastAChangeOfSignAreFollowed) {
+  constexpr std::array corrections{24.0, 3.0, -4.0, -9.0, -8.0, -4.0};  // and then they halve
+  const auto bias = [&](int level) {
+    return level < 6 ? 4 - std::reduce(corrections.begin() + level, corrections.end()) : std::exp2(8 - level);
+  };
+  const auto model = scalar_model([&](int level, Sample<double>& sample) {
+    const double z = sample.normal();
+    sample.set(z + bias(level), z + bias(std::max(level - 1, 0)));
+  });
+  EXPECT_NEAR(run(model, {.eps = 10}).outputs[0].estimate, 0, 10);
 }
 
 // The second correction is the larger by about as much as a pilot can tell.
