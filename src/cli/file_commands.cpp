@@ -96,6 +96,13 @@ ExitCode replay_command(Invocation& invocation) {
                        : fmt::format("{}, seed {}, level {}, sample {}, variance reduction {}\n{}",
                                      report.model, report.seed, level, index,
                                      report.variance_reduction.methods, format_columns(rows)));
+  // Not a refusal, since a mended model is tried on the sample that broke it.
+  try {
+    require_same_model(*untuned, record);
+  } catch (const std::runtime_error&) {
+    invocation.tell(
+        "the model has changed since this run was saved, so these are not the values that it counted");
+  }
   return finite ? success : model_failed;
 }
 

@@ -70,4 +70,9 @@ void require_same_samples(const Record& record, const Reply& reply) {
   }
 }
 
+void require_same_model(const Model& model, const Record& record) {
+  const std::vector<Unit> units = witness_units(model, record);
+  if (!units.empty()) require_same_samples(record, compute(model, record.report.seed, units.front(), {}));
+}
+
 }  // namespace telescope

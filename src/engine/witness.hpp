@@ -18,4 +18,7 @@ std::vector<Unit> witness_units(const Model& model, const Record& record);
 /// The reply to one of those units is what the run had.
 void require_same_samples(const Record& record, const Reply& reply);
 
+/// Makes both checks here and now, on the cheapest term alone.
+void require_same_model(const Model& model, const Record& record);
+
 }  // namespace telescope

@@ -153,6 +153,13 @@ def test_a_result_file_is_data():
     assert "the model has changed" in cli("resume run.h5 --eps 0.05", *solver("value *= 2"), exits=2).stderr
 
 
+def test_replay_says_when_the_model_has_changed():
+    cli(f"{JOB} --out run.h5", *solver())
+    words = "replay run.h5 --level 1 --sample 0"
+    assert "the model has changed" not in cli(words, *solver()).stderr
+    assert "the model has changed" in cli(words, *solver("value *= 2")).stderr
+
+
 def test_wrong_costs_get_a_hint():
     result = report(
         "diagnose command --inputs 1,2,3 --costs 1,1000,1001 --samples 40", *solver("time.sleep(0.002)")
