@@ -115,7 +115,10 @@ double Planner::samples_to_settle(Term term) const {
     const Moments& seen = evidence_.latest(like, aim.output).value;
     const bool quiet = credible_variance(evidence_, like, aim.output) > seen.variance();
     const double needed = quiet ? infinity : std::ceil(25 * seen.kurtosis());
-    most = std::max(most, std::min(needed, static_cast<double>(seen.count)));
+    // A pilot's kurtosis runs low, and a frozen plan cannot top up a level whose production shows that.
+    const double margin = goal_.is_frozen() && settled(seen) ? 2 : 1;
+    const auto count = static_cast<double>(seen.count);
+    most = std::max(most, margin * std::min(margin * needed, count));
   }
   return untried ? std::min(most, static_cast<double>(goal_.most_pilot_samples(term))) : most;
 }

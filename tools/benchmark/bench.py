@@ -11,6 +11,8 @@ from statistics import median
 from typing import Any
 
 PLAIN = "--variance-reduction none"
+# Columns for the vectors that are narrower than this processor's widest.
+NARROWER = ["avx2"] if "avx512dq" in Path("/proc/cpuinfo").read_text() else []
 # The yardstick's five options.
 PAYOFFS = {
     payoff: f"gbm --payoff {payoff}" + (" --cash 100" if payoff == "digital" else "")

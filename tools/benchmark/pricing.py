@@ -5,7 +5,7 @@ import math
 from statistics import geometric_mean
 from typing import Any
 
-from bench import PAYOFFS, PLAIN, Bench, table
+from bench import NARROWER, PAYOFFS, PLAIN, Bench, table
 
 HESTON = {
     "Broadie and Kaya, T = 1": (0.0319, 0.010201, 6.21, 0.019, 0.61, -0.7, 1),
@@ -20,7 +20,7 @@ def yardstick(bench: Bench) -> None:
         baseline, job = bench.yardstick_seconds(payoff), f"{option} --eps 0.001"
         ours = [
             bench.seconds(f"{job} {PLAIN}"),
-            bench.seconds(f"{job} {PLAIN}", TELESCOPE_VECTORS="avx2"),
+            *(bench.seconds(f"{job} {PLAIN}", TELESCOPE_VECTORS=vectors) for vectors in NARROWER),
             bench.seconds(job),
         ]
         ratios.append([baseline / seconds for seconds in ours])
@@ -32,7 +32,8 @@ def yardstick(bench: Bench) -> None:
             *(f"{geometric_mean(column):.0f}×" for column in zip(*ratios, strict=True)),
         ]
     )
-    table("option | yardstick | no variance reduction | the same, AVX2 | defaults", rows)
+    narrower = "".join(f"the same, {vectors.upper()} | " for vectors in NARROWER)
+    table(f"option | yardstick | no variance reduction | {narrower}defaults", rows)
 
 
 def qe_seconds(

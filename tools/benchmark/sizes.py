@@ -4,7 +4,7 @@ import json
 import shlex
 from pathlib import Path
 
-from bench import Bench, table
+from bench import NARROWER, Bench, table
 
 
 def strikes(count: int) -> str:
@@ -50,12 +50,13 @@ def sizes(bench: Bench) -> None:
             f"{bench.seconds(f'{job} --eps {30 * eps}', seeds=3):.3f} s",
             f"{seconds:.2f} s",
             f"{json.loads(text)['core_seconds'] / seconds:.0%}",
-            f"{bench.seconds(tight, seeds=1, TELESCOPE_VECTORS='avx2') / seconds:.1f}×",
+            *(f"{bench.seconds(tight, seeds=1, TELESCOPE_VECTORS=v) / seconds:.1f}×" for v in NARROWER),
             f"{bench.seconds(f'{tight} --threads 2', seeds=1) / seconds:.2f}×",
             f"{int(peak.read_text()) / 1024:.0f} MB",
         ]
 
+    narrower = "".join(f"with {vectors.upper()} | " for vectors in NARROWER)
     table(
-        "job | ε | at 30 ε | at ε | in the estimate's samples | with AVX2 | on two threads | peak memory",
+        f"job | ε | at 30 ε | at ε | in the estimate's samples | {narrower}on two threads | peak memory",
         (row(*job) for job in JOBS),
     )
