@@ -19,6 +19,7 @@ struct Pace {
   std::uint64_t pilot;        ///< samples that a level starts with
   std::uint64_t pilot_limit;  ///< most samples spent on learning a level's variance
   std::uint64_t batch = 1;    ///< with a leaf of 1 and no counted cost: most samples in one block
+  std::uint64_t search = 0;   ///< fewest samples of the coarsest level, where a leaf would miss what matters
 };
 inline constexpr Pace slow_samples{1, 32, 1 << 12};         ///< a millisecond or more each
 inline constexpr Pace quick_samples{256, 256, 1 << 20};     ///< about a microsecond each
@@ -35,11 +36,14 @@ struct ModelTraits {
   int first_level = 0;
   int last_level = 20;
   bool top_is_exact = false;  ///< the last level is the target itself, so it has no bias
-  double weak_order = 1;      ///< the bias is never assumed to fall faster than 2^(−weak_order·level)
-  double usual_order = 0.5;   ///< its assumed order until one is measured; then at most 0.5 less
-  bool driven = false;        ///< samples use `walk` or `driver`, which the engine may shift and control
-  std::size_t controls = 0;   ///< values of mean zero that each sample gives to `set_control`
-  bool thread_safe = true;    ///< false keeps each rank to one sampling thread
+  /// The bias falls as 2^(−weak_order·level). It is never assumed to fall faster (than order 1, without
+  /// this). A declared order also stands in where the corrections are too rare or too small to show their
+  /// decay.
+  std::optional<double> weak_order{};
+  double usual_order = 0.5;  ///< the bias's assumed order until one is measured; then at most 0.5 less
+  bool driven = false;       ///< samples use `walk` or `driver`, which the engine may shift and control
+  std::size_t controls = 0;  ///< values of mean zero that each sample gives to `set_control`
+  bool thread_safe = true;   ///< false keeps each rank to one sampling thread
   /// It couples a level to any coarser one itself. Otherwise such a pair is two levels alone on one stream.
   bool any_pair = false;
   bool fixed_draws = true;     ///< every sample of a term draws as many variates, as Sobol points need
@@ -87,6 +91,13 @@ class Model {
 
   /// A proven bound on |E[P_level] − E[P]|.
   [[nodiscard]] virtual std::optional<double> bias_bound(int /*level*/, std::size_t /*output*/) const {
+    return std::nullopt;
+  }
+
+  /// The most that an event of this chance can move the output's mean: for a payoff between 0 and K, K times
+  /// the chance. With it, an output that never varied, or hardly ever, still gets an error bar.
+  [[nodiscard]] virtual std::optional<double> rare_event_bound(std::size_t /*output*/,
+                                                               double /*chance*/) const {
     return std::nullopt;
   }
 

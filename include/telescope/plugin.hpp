@@ -5,7 +5,7 @@
 namespace telescope {
 
 /// Raised whenever a change to these headers needs plug-ins to be built again.
-inline constexpr int interface_version = 3;
+inline constexpr int interface_version = 4;
 
 }  // namespace telescope
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -86,6 +87,8 @@ struct Report {
   std::vector<Rates> direction_rates;
   Reduction variance_reduction;
   double cost = 0, pilot_cost = 0, training_cost = 0, single_level_cost = 0, saving = 0;
+  double rarest_event =
+      std::numeric_limits<double>::quiet_NaN();  ///< the least chance that it would have met
   std::vector<Warning> warnings;
   std::vector<Stage> history;
   int workers = 0;

@@ -147,9 +147,9 @@ Levels Goal::first_levels(Command command) const {
 }
 
 std::uint64_t Goal::first_samples(Term term) const {
-  return whole(variance_is_known(term)
-                   ? 2
-                   : samples_for(pilot_cost, cost(term), static_cast<double>(settings.min_samples)));
+  if (variance_is_known(term)) return whole(2);
+  const std::uint64_t least = std::max(settings.min_samples, term.coupled() ? 0 : traits.pace.search);
+  return whole(samples_for(pilot_cost, cost(term), static_cast<double>(least)));
 }
 
 std::uint64_t Goal::most_pilot_samples(Term term) const {

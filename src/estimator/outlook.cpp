@@ -21,8 +21,9 @@ Outlook::Outlook(const Goal& goal, const Evidence& evidence, std::size_t output,
 
 Outlook::Decay Outlook::decay(double errors_below_fit) const {
   const Slope fit = fit_alpha(*evidence_, output_, evidence_->ladder());
-  const double alpha = clamp_alpha(
-      std::min(fit.value, goal_->traits.weak_order) - errors_below_fit * fit.error, goal_->traits);
+  const double alpha =
+      clamp_alpha(std::min(fit.value, goal_->traits.weak_order.value_or(1)) - errors_below_fit * fit.error,
+                  goal_->traits);
   return {alpha, top_correction_size(alpha)};
 }
 

@@ -48,7 +48,7 @@ std::string complexity(const Rates& rates) {
 double clamp_alpha(double fitted, const ModelTraits& traits) {
   const double usual = traits.usual_order;
   return std::min(std::isnan(fitted) ? usual : std::max({fitted, usual - 0.5, slowest_rate}),
-                  traits.weak_order);
+                  traits.weak_order.value_or(1));
 }
 
 double clamp_beta(double fitted) { return fitted > slowest_rate ? std::min(fitted, 2.0) : slowest_rate; }

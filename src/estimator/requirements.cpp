@@ -36,7 +36,7 @@ void check_model(const Model& model, const ModelTraits& traits) {
           "0 <= first_level <= last_level <= 62");
   require(std::has_single_bit(traits.pace.leaf) && traits.pace.batch > 0,
           "a leaf size that is a power of two");
-  require(traits.weak_order > 0, "a positive weak order");
+  require(traits.weak_order.value_or(1) > 0, "a positive weak order");
   for (const Term term : Levels{traits.first_level, traits.last_level}.terms()) {
     for (const double cost : {model.cost(term), model.cost(Term::alone(term.level))}) {
       require(cost > 0 && std::isfinite(cost),

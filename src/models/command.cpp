@@ -82,7 +82,7 @@ class CommandModel : public Model {
     traits_ = {.outputs = {},
                .last_level = static_cast<int>(inputs_.size()) - 1,
                .top_is_exact = p.flag("top-is-exact"),
-               .weak_order = p.number("weak-order")};
+               .weak_order = p.has("weak-order") ? std::optional(p.number("weak-order")) : std::nullopt};
     traits_.pace.batch =
         afresh_ ? 1 : static_cast<std::uint64_t>(std::clamp(1e5 / inputs_.back(), 1.0, 256.0));
     for (const std::string& name : p.get<std::vector<std::string>>("outputs")) {
@@ -215,7 +215,7 @@ ModelDefinition command_model() {
           without_default<std::vector<double>>("costs", "each level's cost of one call (default: its inputs)",
                                                positive),
           {"top-is-exact", false, "the last level is the target, so it has no bias"},
-          {"weak-order", 1.0, "the bias falls by at most 2 to this power a level", positive},
+          without_default<double>("weak-order", "the bias falls by 2 to this power a level", positive),
           {"process-per-sample", false, "start the command for each call, in a scratch folder of its own"},
           in_role(Role::operational, {"retries", std::uint64_t{2}, "further attempts at a call that fails"}),
           in_role(

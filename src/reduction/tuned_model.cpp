@@ -1,6 +1,8 @@
 #include "reduction/tuned_model.hpp"
 
 #include <algorithm>
+#include <boost/math/distributions/normal.hpp>
+#include <cmath>
 #include <span>
 #include <utility>
 
@@ -45,6 +47,14 @@ std::optional<double> TunedModel::known_variance(Term term, std::size_t output) 
   return tuning_.plain() || (known == 0.0 && model_.known_variance(Term::alone(term.level), output) == 0.0)
              ? known
              : std::nullopt;
+}
+
+// An event of chance p under a drift d has a chance of at most Φ(Φ⁻¹(p) + |d|) without it (Neyman–Pearson).
+std::optional<double> TunedModel::rare_event_bound(std::size_t output, double chance) const {
+  const boost::math::normal normal;
+  if (tuning_.drift != 0 && chance > 0 && chance < 1)
+    chance = cdf(normal, quantile(normal, chance) + std::abs(tuning_.drift));
+  return model_.rare_event_bound(output, chance);
 }
 
 void TunedModel::study(Block& block) const {

@@ -74,6 +74,7 @@ class TunedModel : public Model {
   [[nodiscard]] std::optional<double> bias_bound(int level, std::size_t output) const override {
     return model_.bias_bound(level, output);
   }
+  [[nodiscard]] std::optional<double> rare_event_bound(std::size_t output, double chance) const override;
 
   [[nodiscard]] TrainingError training_error(std::size_t output, Estimate so_far) const override {
     return model_.training_error(output, so_far);

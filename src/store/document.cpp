@@ -38,9 +38,9 @@ TELESCOPE_FIELDS(Stage, cost, estimate, std_error, bias)
 TELESCOPE_FIELDS(WorkerTiming, rank, thread, host, units, samples, seconds)
 TELESCOPE_FIELDS(Report, status, command, model, parameters, seed, options, outputs, interval_kind, levels,
                  dropped_levels, boundary, rates, direction_rates, variance_reduction, cost, pilot_cost,
-                 training_cost, single_level_cost, saving, warnings, history, workers, wall_seconds,
-                 core_seconds, efficiency, scheduler_load, worker_timing, timeline, version, vectors,
-                 command_line)
+                 training_cost, single_level_cost, saving, rarest_event, warnings, history, workers,
+                 wall_seconds, core_seconds, efficiency, scheduler_load, worker_timing, timeline, version,
+                 vectors, command_line)
 TELESCOPE_FIELDS(SeriesRow, purpose, level, coarse_level, leaf, wanted, cost, seconds, timed_samples, index,
                  variant)
 TELESCOPE_FIELDS(SumRow, series, role, first_leaf, leaves, samples, cost, moments, replicates, study_sums)

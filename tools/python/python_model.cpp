@@ -22,7 +22,7 @@ ModelTraits traits_of(const py::object& model) {
                      .pace = model.attr("slow").cast<bool>() ? slow_samples : numpy_samples,
                      .last_level = model.attr("last_level").cast<int>(),
                      .top_is_exact = model.attr("top_is_exact").cast<bool>(),
-                     .weak_order = model.attr("weak_order").cast<double>(),
+                     .weak_order = model.attr("weak_order").cast<std::optional<double>>(),
                      .thread_safe = model.attr("threads").cast<int>() > 1};
   for (const std::string& name : model.attr("outputs").cast<std::vector<std::string>>())
     traits.outputs.push_back({name});

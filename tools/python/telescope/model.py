@@ -28,8 +28,11 @@ class Model:
     """Of one value on each level; by default a sample costs 2**level."""
     top_is_exact: bool = False
     """The last level is the target itself, so it has no bias."""
-    weak_order: float = 1
-    """The bias is never assumed to fall by more than 2**weak_order a level."""
+    weak_order: float | None = None
+    """The bias falls by 2**weak_order a level. It is never assumed to fall faster (than by 2, without this).
+
+    A declared order also stands in where the corrections are too rare or too small to show their decay.
+    """
     slow: bool = False
     """For a millisecond or more a sample: blocks are single samples, which the workers share evenly."""
     threads: int = 1
