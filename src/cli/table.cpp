@@ -58,8 +58,12 @@ std::string outputs_table(const Report& report) {
       : report.interval_kind == "sequential"
           ? "The sample counts came from these same samples, so it is asymptotic."
           : "The sample counts were fixed in advance, so it is the usual interval.";
-  return fmt::format("{}The interval covers the sampling error, not the bias.\n{}\n", format_columns(rows),
-                     kind);
+  const std::string unseen =
+      report.rarest_event < 1 ? fmt::format("An event rarer than 1 in {:.3g} samples may have gone unseen.\n",
+                                            1 / report.rarest_event)
+                              : "";
+  return fmt::format("{}The interval covers the sampling error, not the bias.\n{}\n{}", format_columns(rows),
+                     kind, unseen);
 }
 
 std::string levels_table(const Report& report) {
@@ -115,11 +119,8 @@ std::string cost_lines(const Report& report) {
   if (report.command == "plan")
     text += fmt::format(", about {} of one core", format_duration(report.core_seconds));
   if (report.options.method == Method::mc) return text + ".\n";
-  text +=
-      fmt::format("; plain Monte Carlo on {} would cost {}, {} times as much.\n",
-                  report.options.method == Method::mimc ? "the finest grid"
-                                                        : fmt::format("level {}", report.levels.back().level),
-                  brief(report.single_level_cost, 4), brief(report.saving, 5));
+  text += fmt::format("; plain Monte Carlo would cost about {}, {} times as much.\n",
+                      brief(report.single_level_cost), brief(report.saving));
   if (report.command == "plan") return text;
   return text + fmt::format("The finer levels moved {} by {:+.4g} from the mean of level {}.\n",
                             report.outputs.at(0).name, report.outputs.at(0).correction,

@@ -7,6 +7,8 @@
 #include <cmath>
 #include <string>
 
+#include "estimator/convergence.hpp"
+#include "estimator/rare_events.hpp"
 #include "estimator/rates.hpp"
 #include "estimator/trust.hpp"
 
@@ -22,7 +24,7 @@ class Subject {
   Subject(const Goal& goal, const Evidence& evidence, const Levels& levels, std::size_t output)
       : goal_(goal), evidence_(evidence), levels_(levels), output_(output) {}
 
-  void inconsistent_levels(bool certain, std::vector<Warning>& found) const {
+  void inconsistent_levels(bool certain, std::vector<Finding>& found) const {
     for (int level = goal_.first + 1; level <= evidence_.top(); ++level) {
       const double size = std::abs(inconsistency(evidence_, level, output_));
       if (!(size >= suspicious_inconsistency) || (size >= certain_inconsistency) != certain) continue;
@@ -41,12 +43,13 @@ class Subject {
     const auto constant = [&](Term term) {
       return moments(term).m2 == 0 && evidence_.variance(term, output_) == 0;
     };
+    if (evidence_.best_sampled_value(output_).m2 > 0) return false;
     const auto terms = levels_.terms();
-    return std::ranges::all_of(terms, constant) &&
+    return std::ranges::all_of(terms, constant) && !goal_.model->rare_event_bound(output_, 1) &&
            !std::ranges::all_of(terms, [&](Term t) { return declared(t); });
   }
 
-  void no_variation(const char* advice, std::vector<Warning>& found) const {
+  void no_variation(const char* advice, std::vector<Finding>& found) const {
     if (!never_varied()) return;
     std::uint64_t samples = 0;
     for (const Term term : levels_.terms()) samples += moments(term).count;
@@ -57,7 +60,7 @@ class Subject {
             evidence_.estimate(levels_, output_).value, samples, advice));
   }
 
-  void near_zero(std::vector<Warning>& found) const {
+  void near_zero(std::vector<Finding>& found) const {
     const auto [value, std_error] = evidence_.estimate(levels_, output_);
     if (std::abs(value) >= 3 * std_error || evidence_.cost_spent() < 8 * goal_.pilot_cost_limit) return;
     add(found, "estimate-near-zero",
@@ -69,10 +72,11 @@ class Subject {
 
   // A plan for an error target leaves room for such a variance to be far larger. A budget leaves none, and
   // under a drift it means that the samples are in the wrong place.
-  void unseen_tail(std::vector<Warning>& found) const {
+  void unseen_tail(std::vector<Finding>& found) const {
     if (!goal_.settings.budget && evidence_.tuning().drift == 0) return;
     const auto levels = levels_where([&](Term term) {
-      return variance_share(term) > 0.5 && !settled(evidence_.fullest(term, output_).value);
+      return variance_share(term) > 0.5 && !settled(evidence_.fullest(term, output_).value) &&
+             !is_allowed_for(term);
     });
     if (levels.empty()) return;
     add(found, "error-unknown",
@@ -83,9 +87,10 @@ class Subject {
                                   : "Raise --coarsest or --pilot-limit, or do without importance sampling"));
   }
 
-  void weak_coupling(std::vector<Warning>& found) const {
+  void weak_coupling(std::vector<Finding>& found) const {
     const int top = evidence_.top();
-    if (top == goal_.first || identical(top)) return;
+    if (top == goal_.first || identical(top) || rare_events_are_negligible(goal_, evidence_, output_, 1))
+      return;
     const OutputMoments& last = evidence_.fullest(Term::correction(top), output_);
     const Slope beta = fit_beta(evidence_, output_, evidence_.ladder(), 3);
     // Tiny corrections, in which errors cancel, may take a few levels more to find their rate.
@@ -103,9 +108,10 @@ class Subject {
             last.value.variance(), top, last.fine.variance()));
   }
 
-  void unstable_levels(std::vector<Warning>& found) const {
+  void unstable_levels(std::vector<Finding>& found) const {
     const std::optional<int> level = unstable_level(evidence_, levels_.base, output_);
-    if (!level || goal_.traits.top_is_exact) return;
+    if (!level || goal_.traits.top_is_exact || rare_events_are_negligible(goal_, evidence_, output_, 1))
+      return;
     const OutputMoments& seen = evidence_.fullest(Term::correction(*level), output_);
     add(found, "unstable-levels",
         fmt::format("its variance goes from {:.3g} to {:.3g} at level {}, as where a solver blows up on long "
@@ -113,27 +119,20 @@ class Subject {
                     seen.coarse.variance(), seen.fine.variance(), *level));
   }
 
-  void identical_levels(std::vector<Warning>& found) const {
-    const auto levels = levels_where([&](Term term) {
-      const bool merely_rare = implied_variance(evidence_, term, output_) &&
-                               moments(term).count < goal_.most_pilot_samples(term) &&
-                               !goal_.settings.samples;
-      return term.coupled() && identical(term.level) && !merely_rare;
-    });
+  /// A run judges its last levels with its bias; this is for the table of `diagnose`.
+  void identical_levels(std::vector<Finding>& found) const {
+    const auto levels = levels_where([&](Term term) { return term.coupled() && identical(term.level); });
     if (levels.empty() || never_varied()) return;
-    add(found, "identical-levels",
-        fmt::format(
-            "the fine and coarse values never differed on {}, so no bias could be seen there. Check that "
-            "the model uses the level; if it is exact, say so with top_is_exact",
-            levels));
+    add(found, "identical-levels", identical_levels_text(levels));
   }
 
-  void high_kurtosis(std::vector<Warning>& found) const {
+  void high_kurtosis(std::vector<Finding>& found) const {
     const auto levels = levels_where([&](Term term) {
       return moments(term).m2 > 0 && !settled(evidence_.fullest(term, output_).value) &&
-             !identical(term.level) &&
-             !negligible(evidence_, term, output_,
-                         2 * goal_.caution().slack * evidence_.estimate(levels_, output_).std_error) &&
+             !identical(term.level) && (goal_.settings.samples || !is_allowed_for(term)) &&
+             !negligible(
+                 evidence_, term, output_,
+                 overshoot_margin * goal_.caution().slack * evidence_.estimate(levels_, output_).std_error) &&
              (matters(term) || moments(term).count >= goal_.most_pilot_samples(term) ||
               goal_.settings.samples);
     });
@@ -154,13 +153,12 @@ class Subject {
             levels, goal_.settings.samples ? "--samples" : "--pilot-limit"));
   }
 
-  // Cochran's rule for a normal mean, N ≥ 25 skewness², applied to the term's share of the whole error.
-  void few_samples(std::vector<Warning>& found) const {
+  void few_samples(std::vector<Finding>& found) const {
+    const double std_error = evidence_.estimate(levels_, output_).std_error;
     std::vector<int> levels;
     for (const Term term : levels_.terms()) {
-      const auto count = static_cast<double>(moments(term).count);
-      const double skew = std::pow(moments(term).skewness(), 2) * std::pow(variance_share(term), 3);
-      if (matters(term) && count < std::max(30.0, 25 * skew)) levels.push_back(goal_.actual(term.level));
+      if (has_too_few_samples(evidence_, term, output_, std_error) && !is_allowed_for(term))
+        levels.push_back(goal_.actual(term.level));
     }
     if (levels.empty()) return;
     add(found, "few-samples",
@@ -177,13 +175,16 @@ class Subject {
     return evidence_.variance(term, output_) / static_cast<double>(moments(term).count) /
            std::pow(evidence_.estimate(levels_, output_).std_error, 2);
   }
-  [[nodiscard]] bool matters(Term term) const { return variance_share(term) > 0.1; }
+  [[nodiscard]] bool matters(Term term) const { return variance_share(term) > share_that_matters; }
 
   [[nodiscard]] bool identical(int level) const {
-    const OutputMoments& seen = evidence_.fullest(Term::correction(level), output_);
-    const double rounding = 1e-14 * (std::abs(seen.fine.mean) + std::sqrt(seen.fine.variance()));
-    return level > goal_.first && seen.value.count > 0 &&
-           std::abs(seen.value.mean) + std::sqrt(seen.value.variance()) <= rounding;
+    return level > goal_.first && is_identical(evidence_, level, output_);
+  }
+
+  /// The error allows for what the term's samples may have missed.
+  [[nodiscard]] bool is_allowed_for(Term term) const {
+    return stand_in_variance(evidence_, term, output_) ||
+           unseen_is_negligible(goal_, evidence_, term, output_);
   }
 
   static std::string name_levels(const std::vector<int>& levels) {
@@ -200,8 +201,8 @@ class Subject {
     return name_levels(levels);
   }
 
-  void add(std::vector<Warning>& found, const char* code, const std::string& message) const {
-    found.push_back({code, fmt::format("{}: {}.", goal_.traits.outputs[output_].name, message)});
+  void add(std::vector<Finding>& found, const char* code, const std::string& message) const {
+    found.push_back({code, output_, message});
   }
 
   const Goal& goal_;
@@ -212,12 +213,19 @@ class Subject {
 
 }  // namespace
 
+std::string identical_levels_text(const std::string& levels) {
+  return fmt::format(
+      "the fine and coarse values never differed on {}, so no bias could be seen there. Check that the model "
+      "uses the level; if its last level is exact, say so with --top-is-exact",
+      levels);
+}
+
 bool never_varied(const Goal& goal, const Evidence& evidence, const Levels& levels, std::size_t output) {
   return Subject(goal, evidence, levels, output).never_varied();
 }
 
 bool hopeless(const Goal& goal, const Evidence& evidence, const Levels& levels) {
-  std::vector<Warning> found;
+  std::vector<Finding> found;
   bool any_varies = false;
   for (const Target& target : goal.targets) {
     const Subject subject(goal, evidence, levels, target.output);
@@ -228,8 +236,8 @@ bool hopeless(const Goal& goal, const Evidence& evidence, const Levels& levels) 
   return !found.empty() || !any_varies;
 }
 
-std::vector<Warning> fatal_findings(const Goal& goal, const Evidence& evidence, const Levels& levels) {
-  std::vector<Warning> found;
+std::vector<Finding> fatal_findings(const Goal& goal, const Evidence& evidence, const Levels& levels) {
+  std::vector<Finding> found;
   for (const Target& target : goal.targets) {
     const Subject subject(goal, evidence, levels, target.output);
     subject.inconsistent_levels(true, found);
@@ -243,17 +251,17 @@ std::vector<Warning> fatal_findings(const Goal& goal, const Evidence& evidence, 
   return found;
 }
 
-std::vector<Warning> cautions(const Goal& goal, const Evidence& evidence, const Levels& levels) {
-  std::vector<Warning> found;
+std::vector<Finding> cautions(const Goal& goal, const Evidence& evidence, const Levels& levels) {
+  std::vector<Finding> found;
   for (std::size_t output = 0; output < goal.traits.outputs.size(); ++output) {
     const Subject subject(goal, evidence, levels, output);
-    const bool steers = std::ranges::find(goal.targets, output, &Target::output) != goal.targets.end();
+    const bool steers = goal.target_of(output) != nullptr;
     subject.inconsistent_levels(false, found);
     if (!steers) subject.inconsistent_levels(true, found);
     if (!steers) subject.no_variation("Give it a target to search longer", found);
     subject.unstable_levels(found);
     subject.weak_coupling(found);
-    subject.identical_levels(found);
+    if (goal.settings.samples) subject.identical_levels(found);
     subject.high_kurtosis(found);
     if (steers) subject.few_samples(found);
   }

@@ -8,6 +8,8 @@
 #include <utility>
 
 #include "estimator/checks.hpp"
+#include "estimator/look_ahead.hpp"
+#include "estimator/rates.hpp"
 #include "estimator/selection.hpp"
 #include "estimator/summary.hpp"
 #include "estimator/training.hpp"
@@ -19,6 +21,43 @@ namespace telescope {
 namespace {
 
 constexpr double pilot_share = 0.05;
+
+/// The sum to report in mid-round: as many of these levels as have samples, from the old base until a new
+/// one has. Nothing before the first samples.
+std::optional<Levels> sampled_part(const Evidence& evidence, Levels levels) {
+  const auto is_sampled = [&](Term term) { return evidence.latest(term, 0).value.count > 0; };
+  if (!is_sampled(Term::alone(levels.base))) levels.base = evidence.base();
+  if (!is_sampled(Term::alone(levels.base))) return std::nullopt;
+  if (!levels.indices.empty()) {
+    std::erase_if(levels.indices, [&](const MultiIndex& index) { return !is_sampled(Term::mixed(index)); });
+    return levels;
+  }
+  int finest = levels.base;
+  while (finest < levels.finest && is_sampled(Term::correction(finest + 1))) ++finest;
+  return Levels{levels.base, finest};
+}
+
+/// Whether only more samples of this correction can show the bias: no decay is seen yet, or there is no finer
+/// level and its noise makes the bias look too large.
+bool hides_the_bias(const Goal& goal, const Evidence& evidence, Term term, std::size_t output, Trend trend,
+                    double target) {
+  const int top = evidence.top();
+  if (!term.coupled() || term.is_mixed() || term.level < top - 2) return false;
+  // So many samples for each unit of kurtosis measure a variance to a sixth. A further level then tells more.
+  constexpr double enough = 36;
+  const Moments& seen = evidence.fullest(term, output).value;
+  if (trend == Trend::unclear)
+    return top > goal.first + 1 && static_cast<double>(seen.count) < enough * seen.kurtosis();
+  return top == goal.last && !goal.stated_bias(top, output) && !resolved(seen) &&
+         square(Outlook(goal, evidence, output).level_bias(top)) > goal.caution().bias_share * square(target);
+}
+
+/// Whether more samples or levels might mend what the report warns of.
+bool falls_short(const Report& report) {
+  return !report.ok() || std::ranges::any_of(report.warnings, [](const Warning& warning) {
+    return warning.code == "few-samples" || warning.code == "high-kurtosis";
+  });
+}
 
 }  // namespace
 
@@ -63,15 +102,30 @@ Report Estimator::finish() {
       return complete(summarise_plan(goal_, evidence_, at_.levels, *plan));
     if (plan) produce(*plan);
   }
+  if (at_.phase == Phase::frozen) {
+    look_ahead(goal_, evidence_);
+    Report report = summarise_run(goal_, evidence_, at_.levels);
+    if (!falls_short(report) || hopeless(goal_, evidence_, at_.levels)) return complete(std::move(report));
+    // The plan fell short. Its samples stand, and the interval becomes a sequential one.
+    at_.phase = Phase::adaptive;
+  }
   if (at_.phase == Phase::adaptive) adapt();
   return complete(summarise_run(goal_, evidence_, at_.levels));
 }
 
 Report Estimator::so_far() const {
-  Report report = reportable_ ? summarise_run(goal_, evidence_, *reportable_) : earlier_;
-  report.warnings.clear();
-  if (reportable_) return complete(report);
+  if (at_.phase != Phase::tuning && tuned_) {
+    const Evidence in_hand(evidence_, at_.levels,
+                           at_.phase == Phase::pilot ? Purpose::pilot : Purpose::production);
+    if (const std::optional<Levels> levels = sampled_part(in_hand, at_.levels)) {
+      Report report = summarise_run(goal_, in_hand, *levels);
+      report.warnings.clear();
+      return complete(report);
+    }
+  }
 
+  Report report = earlier_;
+  report.warnings.clear();
   report.dropped_levels.clear();
   for (const Target& target : goal_.targets) {
     if (!goal_.has_error_target || target.output >= report.outputs.size()) break;
@@ -86,16 +140,20 @@ Report Estimator::complete(Report report) const {
   report.training_cost = training_cost_;
   if (command_ == Command::plan) report.core_seconds += training_seconds_;
   report.history = history_;
+  if (at_.phase == Phase::adaptive && command_ == Command::run) report.interval_kind = "sequential";
   report.dropped_levels.insert(report.dropped_levels.end(), dropped_.begin(), dropped_.end());
   std::ranges::sort(report.dropped_levels, {}, &DroppedLevel::level);
   return report;
 }
 
 // Without corrections in the sum itself, only a pilot can show the bias.
-bool Estimator::needs_pilot() const {
+bool Estimator::pilot_fixes_levels() const {
   const Settings& settings = goal_.settings;
-  return command_ == Command::plan || goal_.is_frozen() ||
-         (settings.method == Method::mc && !goal_.may_drop_levels()) || settings.coarsest > goal_.first;
+  return (settings.method == Method::mc && !goal_.may_drop_levels()) || settings.coarsest > goal_.first;
+}
+
+bool Estimator::needs_pilot() const {
+  return command_ == Command::plan || goal_.is_frozen() || pilot_fixes_levels();
 }
 
 void Estimator::check_budget() const {
@@ -154,7 +212,6 @@ bool Estimator::choose_chain(double job) {
 void Estimator::follow_chain() {
   goal_.keep_only(at_.chain);
   at_.levels = {goal_.first, goal_.last};
-  reportable_.reset();
   expected_ = {};
 }
 
@@ -189,7 +246,6 @@ bool Estimator::take(Purpose purpose, const Count& count) {
 
 void Estimator::close_round(Purpose purpose) {
   at_.round_is_open = false;
-  reportable_ = at_.levels;
   if (purpose != Purpose::production) return;
   const auto [value, std_error] = evidence_.estimate(at_.levels, 0);
   history_.push_back(
@@ -203,20 +259,20 @@ bool Estimator::settle(Purpose purpose) {
   if (purpose == Purpose::production && expected_.samples.empty())
     expected_ = Planner(goal_, evidence_, at_.levels).first_guess();
   double reserved = 0;
-  std::map<std::size_t, Estimate> estimates;  // by output, until the next round
+  std::map<std::size_t, std::pair<Estimate, Trend>> estimates;  // by output, until the next round
   const auto doubled = [&](Term term) -> std::uint64_t {
     const bool enough = std::ranges::all_of(goal_.targets, [&](const Target& target) {
       // The first three levels have searched long enough for an output that never varies.
       if (term.level > goal_.first + 2 && never_varied(goal_, evidence_, at_.levels, target.output) &&
           !goal_.finest_is_fixed)
         return true;
-      if (!estimates.contains(target.output))
-        estimates[target.output] = evidence_.estimate(at_.levels, target.output);
-      const auto [value, std_error] = estimates[target.output];
-      // A run that overshoots its target prints a smaller error, which must be as well founded.
-      return trusted(
-          goal_, evidence_, term, target.output,
-          goal_.has_error_target ? std::min(wanted_error(target, value), 2 * std_error) : std_error);
+      const std::size_t k = target.output;
+      if (!estimates.contains(k))
+        estimates[k] = {evidence_.estimate(at_.levels, k), trend_of(goal_, evidence_, k)};
+      const auto [estimate, trend] = estimates[k];
+      const double error = goal_.has_error_target ? wanted_error(target, estimate.value) : estimate.std_error;
+      return trusted(goal_, evidence_, term, k, error, estimate.std_error) &&
+             !hides_the_bias(goal_, evidence_, term, k, trend, goal_.has_error_target ? error : infinity);
     });
     const std::uint64_t taken = evidence_.samples({purpose, term});
     const double cost = static_cast<double>(taken) * evidence_.counted_cost(term);
@@ -226,7 +282,10 @@ bool Estimator::settle(Purpose purpose) {
     reserved += cost;
     return std::min(2 * taken, goal_.most_pilot_samples(term));
   };
-  while (take(purpose, doubled)) reserved = 0, estimates.clear();
+  while (take(purpose, doubled)) {
+    reserved = 0;
+    estimates.clear();
+  }
   return !hopeless(goal_, evidence_, at_.levels);
 }
 
@@ -248,6 +307,7 @@ std::optional<Plan> Estimator::pilot() {
         continue;
       }
     }
+    if (!may_grow && look_ahead(goal_, evidence_)) continue;
     if (!may_grow) return plan;
     at_.pilot_level_cost = std::min(4 * at_.pilot_level_cost, allowance);
     take(Purpose::pilot, [&](Term term) {
@@ -266,7 +326,7 @@ void Estimator::produce(const Plan& plan) {
 
 void Estimator::adapt() {
   Levels& levels = at_.levels;
-  if (needs_pilot()) {
+  if (pilot_fixes_levels()) {
     goal_.last = levels.finest;
     goal_.finest_is_fixed = true;
   }
@@ -287,6 +347,7 @@ void Estimator::adapt() {
         continue;
       }
     }
+    if (expected_.next.empty() && look_ahead(goal_, evidence_)) continue;
     if (!take_stage(plan)) return;
   }
 }

@@ -38,12 +38,13 @@ class Estimator {
 
   /// Both may be called from within the sampler, in mid-round.
   [[nodiscard]] const Bookmark& bookmark() const { return at_; }
-  /// The result as of the last whole round.
+  /// The result of the samples in hand.
   [[nodiscard]] Report so_far() const;
 
  private:
   using Count = std::function<std::uint64_t(Term)>;
 
+  [[nodiscard]] bool pilot_fixes_levels() const;
   [[nodiscard]] bool needs_pilot() const;
   void check_budget() const;
   void start();
@@ -73,7 +74,6 @@ class Estimator {
   Bookmark at_;
   std::vector<Request> asked_before_;
   bool retargeted_ = false;
-  std::optional<Levels> reportable_;
   Report earlier_;
   Plan expected_;
   std::vector<Stage> history_;

@@ -22,6 +22,20 @@ Evidence::Evidence(const Goal& goal, Sampler& sampler) : goal_(goal), sampler_(s
   nothing_.statistics.outputs.resize(goal.traits.outputs.size());
 }
 
+Evidence::Evidence(const Evidence& known, const Levels& levels, Purpose purpose)
+    : Evidence(known.goal_, known.sampler_) {
+  begin(known.tuning_, known.training_cost_, known.tuning_cost_);
+  for (const auto& [series, tally] : known.tallies_) record(series, tally);
+  for (const Term term : levels.terms()) {
+    const Series series{purpose, goal_.actual(term)};
+    Tally tally = sampler_.in_hand(series);
+    if (tally.statistics.samples() <= std::max(samples({purpose, term}), goal_.whole(2) - 1)) continue;
+    tally.statistics.weigh_replicates();
+    record(series, std::move(tally));
+  }
+  add_up_costs();
+}
+
 void Evidence::begin(const Tuning& tuning, double training_cost, double tuning_cost) {
   tuning_ = tuning;
   training_cost_ = training_cost;
@@ -32,18 +46,42 @@ void Evidence::extend(std::vector<Request> requests) {
   for (Request& request : requests) request.tuning = tuning_;
   std::vector<Tally> tallies = sampler_.sample(requests);
   for (std::size_t i = 0; i < requests.size(); ++i) {
-    const Series series = requests[i].series;
     tallies[i].statistics.weigh_replicates();
-    Known& known = known_.try_emplace(key_of(series.term), Known{&nothing_, &nothing_}).first->second;
-    (series.purpose == Purpose::pilot ? known.pilot : known.production) =
-        &(tallies_[series] = std::move(tallies[i]));
-    if (series.term.coupled() && !series.term.is_mixed()) top_ = std::max(top_, series.term.level);
+    record(requests[i].series, std::move(tallies[i]));
   }
-  cost_spent_ = seconds_spent_ = 0;
+  add_up_costs();
+}
+
+void Evidence::record(const Series& series, Tally tally) {
+  const Tally* kept = &(tallies_[series] = std::move(tally));
+  if (series.is_ahead()) return;
+  Known& known = known_.try_emplace(key_of(series.term), Known{&nothing_, &nothing_}).first->second;
+  (series.purpose == Purpose::pilot ? known.pilot : known.production) = kept;
+  if (series.term.is_mixed()) return;
+  int& highest = series.term.coupled() ? top_ : highest_alone_;
+  highest = std::max(highest, series.term.level);
+}
+
+void Evidence::add_up_costs() {
+  cost_spent_ = cost_ahead_ = seconds_spent_ = 0;
+  best_sampled_ = &nothing_;
   for (const auto& [series, tally] : tallies_) {
-    cost_spent_ += tally.statistics.cost;
-    seconds_spent_ += tally.seconds;
+    (series.is_ahead() ? cost_ahead_ : cost_spent_) += tally.statistics.cost;
+    if (!series.is_ahead()) seconds_spent_ += tally.seconds;
+    if (!series.term.coupled() && tally.statistics.samples() > best_sampled_->statistics.samples())
+      best_sampled_ = &tally;
   }
+}
+
+const Tally* Evidence::ahead(int level) const {
+  const auto found = tallies_.find(Series::ahead(level));
+  return found == tallies_.end() ? nullptr : &found->second;
+}
+
+int Evidence::base() const {
+  int level = goal_.chain.empty() ? std::max(highest_alone_, goal_.first) : goal_.last;
+  while (level > goal_.first && latest_tally(Term::alone(level)).statistics.samples() == 0) --level;
+  return level;
 }
 
 Evidence::Known Evidence::known(Term term) const {
@@ -91,6 +129,11 @@ Estimate Evidence::estimate(const Levels& levels, std::size_t output) const {
     variance_of_sum += variance(term, output) / static_cast<double>(moments.count);
   }
   return {sum, std::sqrt(variance_of_sum)};
+}
+
+Estimate Evidence::estimate(std::size_t output) const {
+  const int from = base();
+  return estimate({from, std::max(from, top())}, output);
 }
 
 Line Evidence::axis(std::size_t direction) const {

@@ -12,9 +12,10 @@
 
 namespace telescope {
 
-/// A variance is trusted once there are five samples for each unit of kurtosis.
+/// A variance is trusted once there are five samples for each unit of kurtosis, and as many as a normal law
+/// needs.
 inline bool settled(const Moments& moments) {
-  return static_cast<double>(moments.count) >= 5 * moments.kurtosis();
+  return static_cast<double>(moments.count) >= 5 * std::max(moments.kurtosis(), 3.0);
 }
 
 /// The corrections of a ladder, or those along one direction of a multi-index model.
@@ -27,6 +28,10 @@ struct Line {
 class Evidence {
  public:
   Evidence(const Goal& goal, Sampler& sampler);
+  /// In mid-round: all that `known` has, brought up to date with the samples in hand on these levels.
+  Evidence(const Evidence& known, const Levels& levels, Purpose purpose);
+  Evidence(const Evidence&) = delete;
+  Evidence& operator=(const Evidence&) = delete;
 
   /// Sets the tuning of all samples, and what it cost to train the model and to choose that tuning.
   void begin(const Tuning& tuning, double training_cost, double tuning_cost);
@@ -40,10 +45,20 @@ class Evidence {
   [[nodiscard]] const OutputMoments& fullest(Term term, std::size_t output) const;
   /// The best-sampled moments of P_level, from either of its terms.
   [[nodiscard]] const Moments& fine(int level, std::size_t output) const;
+  /// Of the level that has the most samples alone: the best view of the output's tails.
+  [[nodiscard]] const Moments& best_sampled_value(std::size_t output) const {
+    return best_sampled_->statistics.outputs[output].fine;
+  }
+  /// Null where that level was not looked ahead to.
+  [[nodiscard]] const Tally* ahead(int level) const;
   /// Declared, or the latest sample variance; with Sobol points, that of independent samples as good.
   [[nodiscard]] double variance(Term term, std::size_t output) const;
   [[nodiscard]] Estimate estimate(const Levels& levels, std::size_t output) const;
+  /// Over the levels from `base()` to `top()`; in a multi-index run, index 0 alone.
+  [[nodiscard]] Estimate estimate(std::size_t output) const;
 
+  /// The highest level that was sampled alone; the goal's first level if there is none.
+  [[nodiscard]] int base() const;
   /// The highest level whose correction was sampled; the goal's first level if there is none.
   [[nodiscard]] int top() const { return std::max(top_, goal_.first); }
 
@@ -63,7 +78,11 @@ class Evidence {
   [[nodiscard]] double seconds(Term term) const;
 
   [[nodiscard]] const Tuning& tuning() const { return tuning_; }
-  [[nodiscard]] double cost_spent() const { return training_cost_ + tuning_cost_ + cost_spent_; }
+  [[nodiscard]] const Goal& goal() const { return goal_; }
+  [[nodiscard]] double cost_spent() const { return preparation_cost() + cost_spent_ + cost_ahead_; }
+  /// Parts of that.
+  [[nodiscard]] double preparation_cost() const { return training_cost_ + tuning_cost_; }
+  [[nodiscard]] double cost_ahead() const { return cost_ahead_; }
   [[nodiscard]] double training_cost() const { return training_cost_; }
 
  private:
@@ -71,6 +90,8 @@ class Evidence {
     const Tally *production, *pilot;
   };
 
+  void record(const Series& series, Tally tally);
+  void add_up_costs();
   [[nodiscard]] Known known(Term term) const;
   [[nodiscard]] const Tally& latest_tally(Term term) const;
   [[nodiscard]] Term timed_like(Term term) const;
@@ -80,9 +101,10 @@ class Evidence {
   std::map<Series, Tally> tallies_;
   std::unordered_map<std::uint64_t, Known> known_;
   Tally nothing_;
-  int top_;
+  const Tally* best_sampled_ = &nothing_;
+  int top_, highest_alone_ = 0;
   Tuning tuning_;
-  double training_cost_ = 0, tuning_cost_ = 0, cost_spent_ = 0, seconds_spent_ = 0;
+  double training_cost_ = 0, tuning_cost_ = 0, cost_spent_ = 0, cost_ahead_ = 0, seconds_spent_ = 0;
 };
 
 }  // namespace telescope

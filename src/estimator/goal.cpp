@@ -15,6 +15,11 @@
 namespace telescope {
 namespace {
 
+// Samples that a level starts with at the least, unless `min_samples` is set: in general, and on a dear
+// level.
+constexpr std::uint64_t usual_min_samples = 32, dear_min_samples = 4;
+constexpr std::uint64_t many_samples = 512;
+
 std::vector<Target> find_targets(const Settings& settings, const std::vector<Output>& outputs) {
   std::vector<Target> targets;
   if (settings.eps || settings.rel_eps || settings.named_eps.empty()) {
@@ -80,6 +85,10 @@ std::uint64_t diagnosis_samples(const Goal& goal) {
 
 }  // namespace
 
+double wanted_error(const Target& target, double estimate) {
+  return std::isinf(target.rel_eps) ? target.eps : std::min(target.eps, target.rel_eps * std::abs(estimate));
+}
+
 Goal::Goal(const Model& model, const Settings& settings, Command command, const std::string& name)
     : model(&model), traits(model.traits()), settings(settings) {
   require_runnable(model, settings, command, name);
@@ -101,6 +110,9 @@ Goal::Goal(const Model& model, const Settings& settings, Command command, const 
 
   last =
       settings.finest.value_or(std::min(settings.max_level.value_or(traits.last_level), traits.last_level));
+  // One level is exact unless the model speaks of a bias.
+  if (traits.first_level == traits.last_level && !traits.weak_order && !model.bias_bound(last, 0))
+    traits.top_is_exact = true;
   if (is_multi_index()) traits.top_is_exact = false;
   finest_is_fixed = settings.finest || (traits.top_is_exact && last == traits.last_level);
   const int below_last = command == Command::diagnose ? 0 : corrections_needed();
@@ -120,6 +132,21 @@ void Goal::keep_only(std::vector<int> levels) {
 
 bool Goal::may_drop_levels() const {
   return traits.top_is_exact && last == traits.last_level && !settings.coarsest && !settings.keep_levels;
+}
+
+const Target* Goal::target_of(std::size_t output) const {
+  const auto found = std::ranges::lower_bound(targets, output, {}, &Target::output);
+  return found != targets.end() && found->output == output ? &*found : nullptr;
+}
+
+double Goal::quick_cost() const {
+  const std::uint64_t samples = std::max(traits.pace.pilot_limit / 256, 4 * traits.pace.leaf);
+  return static_cast<double>(samples) * model->cost(Term::alone(traits.first_level));
+}
+
+bool Goal::is_dear(Term term) const {
+  return is_slow() && term.coarse > first && !term.is_mixed() &&
+         usual_min_samples * cost(term) > pilot_cost_limit / 4;
 }
 
 std::optional<double> Goal::known_variance(Term term, std::size_t output) const {
@@ -148,7 +175,17 @@ Levels Goal::first_levels(Command command) const {
 
 std::uint64_t Goal::first_samples(Term term) const {
   if (variance_is_known(term)) return whole(2);
-  const std::uint64_t least = std::max(settings.min_samples, term.coupled() ? 0 : traits.pace.search);
+  std::uint64_t least = settings.min_samples != usual_min_samples
+                            ? settings.min_samples
+                            : (is_dear(term) ? samples_for(pilot_cost_limit / 4, cost(term), dear_min_samples)
+                                             : usual_min_samples);
+  // Only many samples show a rare event. So the coarsest level gets a whole block, and others what is quick.
+  if (settings.pilot >= traits.pace.pilot) {
+    const std::uint64_t many = term == Term::alone(first)
+                                   ? std::max(traits.pace.leaf, traits.pace.search)
+                                   : std::min(many_samples, samples_for(quick_cost() / 16, cost(term), 0));
+    least = std::max(least, std::min(many, samples_for(budget / 64, cost(term), 0)));
+  }
   return whole(samples_for(pilot_cost, cost(term), static_cast<double>(least)));
 }
 

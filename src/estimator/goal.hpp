@@ -23,6 +23,9 @@ struct Target {
   double eps = infinity, rel_eps = infinity;
 };
 
+/// The error that a target asks for, given the estimate so far.
+double wanted_error(const Target& target, double estimate);
+
 enum class Use { never, if_it_pays, always };
 
 struct ReductionChoice {
@@ -54,6 +57,16 @@ struct Goal {
   [[nodiscard]] std::optional<double> known_variance(Term term, std::size_t output) const;
   /// The target is the model's last level, and the way there is free.
   [[nodiscard]] bool may_drop_levels() const;
+
+  /// Null for an output that does not steer the run.
+  [[nodiscard]] const Target* target_of(std::size_t output) const;
+
+  [[nodiscard]] bool is_slow() const { return traits.pace.leaf == 1; }
+  /// A few milliseconds' worth of declared cost at the model's pace.
+  [[nodiscard]] double quick_cost() const;
+  /// Whether this is a slow model's correction, above another, on which the usual first samples cost too
+  /// much.
+  [[nodiscard]] bool is_dear(Term term) const;
 
   [[nodiscard]] bool is_sobol() const { return settings.sampler == Points::sobol; }
   [[nodiscard]] bool is_frozen() const { return settings.plan == PlanKind::frozen; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "estimator/rare_events.hpp"
 #include "estimator/rates.hpp"
 #include "estimator/trust.hpp"
 
@@ -21,9 +22,15 @@ Outlook::Outlook(const Goal& goal, const Evidence& evidence, std::size_t output,
 
 Outlook::Decay Outlook::decay(double errors_below_fit) const {
   const Slope fit = fit_alpha(*evidence_, output_, evidence_->ladder());
-  const double alpha =
-      clamp_alpha(std::min(fit.value, goal_->traits.weak_order.value_or(1)) - errors_below_fit * fit.error,
-                  goal_->traits);
+  const ModelTraits& traits = goal_->traits;
+  double rate = std::min(fit.value, traits.weak_order.value_or(1)) - errors_below_fit * fit.error;
+  if (std::isnan(rate)) {
+    // Means too small to measure are within their root mean square, so they fall about as fast: α ≥ β/2.
+    const Slope beta = fit_beta(*evidence_, output_, evidence_->ladder());
+    rate = std::fmax(std::max(traits.usual_order, traits.weak_order.value_or(0) - 0.5),
+                     beta.value / 2 - beta.error - 0.25);
+  }
+  const double alpha = clamp_alpha(rate, traits);
   return {alpha, top_correction_size(alpha)};
 }
 
@@ -49,9 +56,10 @@ double Outlook::top_correction_size(double alpha) const {
     two_below = one_below * ratio;
     one_below = size * ratio;
     const double seen = std::abs(correction(level).mean);
+    const Term term = Term::correction(level);
     const double variance =
-        std::max(correction(level).variance(),
-                 implied_variance(*evidence_, Term::correction(level), output_).value_or(0));
+        std::max({correction(level).variance(), stand_in_variance(*evidence_, term, output_).value_or(0),
+                  implied_variance(*evidence_, term, output_).value_or(0)});
     const double noise = 1.5 * std::sqrt(correction(level).dependence * variance /
                                          static_cast<double>(correction(level).count));
     size = std::clamp(std::max(one_below, two_below), seen - noise, seen + noise);
@@ -61,7 +69,11 @@ double Outlook::top_correction_size(double alpha) const {
 
 double Outlook::level_bias(int level) const {
   if (const auto stated = goal_->stated_bias(level, output_)) return *stated;
-  return frontier_ ? frontier_->bias() : likely_.sum_after(level - evidence_->top());
+  if (frontier_) return frontier_->bias();
+  const int top = evidence_->top();
+  double measured = 0;
+  for (int above = level + 1; above <= top; ++above) measured += correction(above).mean;
+  return std::abs(measured) + likely_.sum_after(std::max(level - top, 0));
 }
 
 double Outlook::planning_bias(int level) const {
@@ -71,38 +83,9 @@ double Outlook::planning_bias(int level) const {
                         : bias(level);
 }
 
-bool Outlook::shows_a_trend() const {
-  return evidence_->top() >= goal_->first + 2 && !goal_->stated_bias(evidence_->top(), output_);
-}
-
-bool Outlook::stands_out(int level, double errors) const {
-  const double rounding = 1e-12 * std::abs(evidence_->fine(level, output_).mean);
-  return std::abs(correction(level).mean) > errors * correction(level).std_error() + rounding;
-}
-
-double Outlook::largest_below_top(double errors) const {
-  double largest = 0;
-  for (int level = std::max(evidence_->top() - 2, goal_->first + 1); level < evidence_->top(); ++level)
-    largest = std::max(largest, std::abs(correction(level).mean) + errors * correction(level).std_error());
-  return largest;
-}
-
-bool Outlook::still_growing() const {
-  const int top = evidence_->top();
-  return shows_a_trend() && stands_out(top, 2.5) &&
-         std::abs(correction(top).mean) - 2.5 * correction(top).std_error() > largest_below_top(1);
-}
-
-bool Outlook::needs_a_further_level() const {
-  const int top = evidence_->top();
-  if (!shows_a_trend() || !stands_out(top, 2)) return false;
-  const auto turns = [&](int level) {
-    return level > goal_->first + 1 && correction(level).mean * correction(level - 1).mean < 0;
-  };
-  // Just past a change of sign they may be about to grow, unless they alternate.
-  if (turns(top) && !turns(top - 1) && stands_out(top - 1, 2)) return true;
-  // A frozen plan cannot add a level once production has shown the growth.
-  return goal_->is_frozen() ? std::abs(correction(top).mean) > largest_below_top(0) : still_growing();
+Trend Outlook::trend() const {
+  if (!trend_) trend_ = trend_of(*goal_, *evidence_, output_);
+  return *trend_;
 }
 
 // Fine levels have few samples, so a level keeps the variance of the one below unless its own rule that out.
@@ -134,7 +117,7 @@ double Outlook::variance(Term term) const {
 double Outlook::planning_variance(Term term) const {
   if (const auto known = goal_->known_variance(term, output_)) return *known;
   const Moments& moments = evidence_->latest(term, output_).value;
-  if (moments.count == 0 || settled(moments)) {
+  if (moments.count == 0 || shows_its_variance(*evidence_, term, output_)) {
     // A frozen plan gets no second chance, so its margin is at least four errors of the pilot's variance.
     const Moments& source =
         moments.count > 0 || term.coupled() ? moments : evidence_->fine(term.level, output_);
@@ -142,8 +125,8 @@ double Outlook::planning_variance(Term term) const {
     return variance(term) *
            std::max(goal_->safety, goal_->is_frozen() && settled(source) ? 1 + 4 * doubt : 1);
   }
-  if (const auto implied = implied_variance(*evidence_, term, output_))
-    return goal_->safety * moments.dependence * *implied;
+  if (stand_in_variance(*evidence_, term, output_)) return goal_->safety * variance(term);
+  if (unseen_is_negligible(*goal_, *evidence_, term, output_)) return goal_->safety * variance(term);
 
   // A few rare values carry this variance, or none was seen yet. Sample on until that is no longer so, or
   // until the target would hold with ten times the standard error.
@@ -155,7 +138,8 @@ double Outlook::planning_variance(Term term) const {
   } else if (moments.m2 == 0) {
     floor = fine_variance(evidence_->top()) / 64;
   }
-  return std::max(goal_->safety * 100 * moments.dependence * moments.variance(), floor);
+  return std::max(goal_->safety * 100 * moments.dependence * moments.variance(),
+                  std::max(floor, variance(term)));
 }
 
 }  // namespace telescope

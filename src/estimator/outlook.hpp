@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "estimator/convergence.hpp"
 #include "estimator/evidence.hpp"
 #include "estimator/frontier.hpp"
 
@@ -18,7 +19,7 @@ class Outlook {
   [[nodiscard]] double planning_variance(Term term) const;
   /// The best guess at the variance, with no margin.
   [[nodiscard]] double variance(Term term) const;
-  /// The bias of a sum that ends on `level`, at or above the evidence's top. NaN with no correction to go by.
+  /// The bias of a sum that ends on `level`. NaN with no correction to go by.
   [[nodiscard]] double level_bias(int level) const;
   [[nodiscard]] double training_bias() const { return training_bias_; }
   [[nodiscard]] double bias(int level) const { return level_bias(level) + training_bias_; }
@@ -28,10 +29,10 @@ class Outlook {
   /// In a multi-index run.
   [[nodiscard]] const Frontier& frontier() const { return *frontier_; }
 
-  /// The top correction is clearly larger than those below it, so they say nothing about the rest.
-  [[nodiscard]] bool still_growing() const;
-  /// That, or a doubt that one more level would settle.
-  [[nodiscard]] bool needs_a_further_level() const;
+  [[nodiscard]] Trend trend() const;
+  [[nodiscard]] bool needs_a_further_level() const {
+    return telescope::needs_a_further_level(*goal_, *evidence_, output_, trend());
+  }
 
  private:
   /// The corrections past the top, as a geometric series.
@@ -44,11 +45,6 @@ class Outlook {
   [[nodiscard]] Decay decay(double errors_below_fit) const;
   [[nodiscard]] const Moments& correction(int level) const;
   [[nodiscard]] double fine_variance(int level) const;
-  [[nodiscard]] bool shows_a_trend() const;
-  /// Its correction is more than so many standard errors from zero.
-  [[nodiscard]] bool stands_out(int level, double errors) const;
-  /// Of the two corrections below the top, with so many standard errors added.
-  [[nodiscard]] double largest_below_top(double errors) const;
   [[nodiscard]] double top_correction_size(double alpha) const;
 
   const Goal* goal_;
@@ -57,6 +53,7 @@ class Outlook {
   double training_bias_, beta_;
   Decay likely_, cautious_;
   std::optional<Frontier> frontier_;
+  mutable std::optional<Trend> trend_;
   mutable std::vector<double> fine_variances_;  // from the first level, as far as they were asked for
 };
 

@@ -29,10 +29,6 @@ std::uint64_t Plan::samples_of(Term term) const {
              : 0;
 }
 
-double wanted_error(const Target& target, double estimate) {
-  return std::isinf(target.rel_eps) ? target.eps : std::min(target.eps, target.rel_eps * std::abs(estimate));
-}
-
 double variance_budget(double eps, double bias) {
   return bias < 0.99 * eps ? square(eps) - square(bias) : square(eps) / 2;
 }
@@ -69,7 +65,14 @@ std::vector<Levels> Planner::candidates(int finest) const {
   // What Sobol points would gain on another base is not known.
   if (goal_.settings.keep_levels || goal_.is_sobol()) return all;
   const int highest_base = std::min(evidence_.top(), finest - goal_.corrections_needed());
-  for (int base = current_.base + 1; base <= highest_base; ++base) all.push_back({base, finest});
+  for (int base = current_.base + 1; base <= highest_base; ++base) {
+    // A stand-in is cautious, and falls with more samples: it is no reason to throw a level away.
+    const auto stands_in = [&](const Aim& aim) {
+      return stand_in_variance(evidence_, Term::correction(base), aim.output).has_value();
+    };
+    if (std::ranges::any_of(aims_, stands_in)) break;
+    all.push_back({base, finest});
+  }
   return all;
 }
 
@@ -112,8 +115,9 @@ double Planner::samples_to_settle(Term term) const {
   double most =
       goal_.is_sobol() && !untried ? static_cast<double>(evidence_.samples({Purpose::pilot, term})) : 0;
   for (const Aim& aim : aims_) {
-    const Moments& seen = evidence_.latest(like, aim.output).value;
-    const bool quiet = credible_variance(evidence_, like, aim.output) > seen.variance();
+    const Moments& own = evidence_.latest(like, aim.output).value;
+    const Moments& seen = own.count > 0 || term.coupled() ? own : evidence_.best_sampled_value(aim.output);
+    const bool quiet = own.count > 0 && credible_variance(evidence_, like, aim.output) > own.variance();
     const double needed = quiet ? infinity : std::ceil(25 * seen.kurtosis());
     // A pilot's kurtosis runs low, and a frozen plan cannot top up a level whose production shows that.
     const double margin = goal_.is_frozen() && settled(seen) ? 2 : 1;

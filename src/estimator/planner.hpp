@@ -20,9 +20,6 @@ struct Plan {
   [[nodiscard]] std::uint64_t samples_of(Term term) const;
 };
 
-/// The error that a target asks for, given the estimate so far.
-double wanted_error(const Target& target, double estimate);
-
 /// Throws InputError where a target of `eps` needs more samples on one level than can be counted.
 void require_countable(const Goal& goal, double samples, double eps, const char* advice = "");
 

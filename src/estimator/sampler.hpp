@@ -18,6 +18,11 @@ struct Series {
   Term term;
   int variant = 0;  ///< tells apart different tunings or questions on the same streams
 
+  /// The samples that look ahead to a level.
+  static Series ahead(int level) { return {Purpose::pilot, Term::correction(level), 1}; }
+  /// Nothing rests on them, so a failure among them only leaves their tally empty.
+  [[nodiscard]] bool is_ahead() const { return purpose == Purpose::pilot && variant == 1; }
+
   /// It only guides a choice, which is kept in its place.
   [[nodiscard]] bool is_training() const { return purpose == Purpose::training || purpose == Purpose::study; }
   auto operator<=>(const Series&) const = default;
@@ -43,6 +48,9 @@ class Sampler {
 
   /// One round: a tally for each request.
   virtual std::vector<Tally> sample(const std::vector<Request>& requests) = 0;
+
+  /// From within a round: the samples of a series up to the first that is not finished yet.
+  [[nodiscard]] virtual Tally in_hand(const Series& series) const = 0;
 };
 
 }  // namespace telescope

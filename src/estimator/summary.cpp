@@ -8,7 +8,9 @@
 #include <cmath>
 
 #include "estimator/checks.hpp"
+#include "estimator/rare_events.hpp"
 #include "estimator/rates.hpp"
+#include "estimator/single_level.hpp"
 #include "estimator/trust.hpp"
 
 namespace telescope {
@@ -30,8 +32,9 @@ Sum as_sampled(const Goal& goal, const Evidence& evidence, const Levels& levels)
   return sum;
 }
 
-void append(std::vector<Warning>& warnings, const std::vector<Warning>& more) {
-  warnings.insert(warnings.end(), more.begin(), more.end());
+template <class Item>
+void append(std::vector<Item>& items, const std::vector<Item>& more) {
+  items.insert(items.end(), more.begin(), more.end());
 }
 
 double interval_factor(const Goal& goal) {
@@ -76,7 +79,7 @@ OutputResult output_result(const Sum& sum, const std::vector<LevelResult>& rows,
   for (const LevelResult& row : rows) variance += row.variance[k] / static_cast<double>(row.samples);
   const double half_width = (sum.planned ? sampled_error : std::sqrt(variance)) * interval_factor(goal);
   const int finest = sum.levels.finest;
-  const auto target = std::ranges::find(goal.targets, k, &Target::output);
+  const Target* target = goal.target_of(k);
 
   OutputResult result;
   result.name = goal.traits.outputs[k].name;
@@ -87,28 +90,16 @@ OutputResult output_result(const Sum& sum, const std::vector<LevelResult>& rows,
                       : goal.traits.top_is_exact && finest == goal.traits.last_level ? "none"
                       : goal.stated_bias(finest, k)                                  ? "declared"
                                                                                      : "empirical";
+  if (const double unseen = unseen_error(goal, sum.evidence, sum.sampled, k);
+      unseen > std::hypot(result.std_error, result.bias)) {
+    result.bias = unseen;
+    result.bias_basis = "declared";
+  }
   result.rmse = std::hypot(result.std_error, result.bias);
   result.interval = {value - half_width, value + half_width};
-  result.target =
-      target != goal.targets.end() && goal.has_error_target ? wanted_error(*target, value) : unknown;
+  result.target = target != nullptr && goal.has_error_target ? wanted_error(*target, value) : unknown;
   result.correction = value - sum.evidence.latest(Term::alone(sum.sampled.base), k).value.mean;
   return result;
-}
-
-// Plain Monte Carlo on the finest level, to the variance that the targets allow, or else to the one reached.
-double single_level_cost(const Sum& sum, const Report& report, const std::vector<Outlook>& outlooks) {
-  Term plain = Term::alone(sum.levels.finest);
-  for (const MultiIndex& index : sum.levels.indices)
-    std::ranges::transform(index, plain.index, plain.index.begin(), std::ranges::max);
-  double samples = 1;
-  for (const Target& target : sum.goal.targets) {
-    const OutputResult& result = report.outputs[target.output];
-    const double allowed = result.rmse <= result.target ? variance_budget(result.target, result.bias)
-                                                        : result.std_error * result.std_error;
-    if (allowed > 0)
-      samples = std::max(samples, std::ceil(outlooks[target.output].variance(plain) / allowed));
-  }
-  return report.training_cost + samples * sum.evidence.planning_cost(plain);
 }
 
 std::string remedy(const Sum& sum, const OutputResult& result, std::size_t output) {
@@ -119,36 +110,61 @@ std::string remedy(const Sum& sum, const OutputResult& result, std::size_t outpu
       training.bias > sum.goal.model->training_error(output, {}).bias) {
     return training.cause;
   }
+  if (unseen_error(sum.goal, sum.evidence, sum.sampled, output) > result.target)
+    return fmt::format("It never varied: raise {} to search longer",
+                       settings.budget ? "--budget" : "--pilot-limit");
   if (finest == sum.goal.last && !(result.bias < 0.99 * result.target)) {
     if (finest == sum.goal.traits.last_level) return "The model has no finer level: loosen the target";
     return fmt::format("Raise {} above {}", settings.finest ? "--finest" : "--max-level", finest);
   }
   if (settings.budget) return "Raise --budget";
-  return "The pilot was too hopeful: raise --safety or --pilot, or use --plan adaptive";
+  return "The pilot was too hopeful: raise --safety or --pilot";
 }
 
-std::vector<Warning> misses(const Sum& sum, const Report& report, const std::vector<Outlook>& outlooks) {
-  std::vector<Warning> found;
+/// Why no bias can be inferred from the corrections, if that is so.
+std::optional<Finding> unknown_bias(const Sum& sum, const OutputResult& result, std::size_t output,
+                                    Trend trend) {
+  const int top = sum.evidence.top();
+  const auto finding = [&](const std::string& text) { return Finding{"bias-unknown", output, text}; };
+  if (std::isnan(result.bias)) {
+    return finding(
+        fmt::format("one level alone shows no bias, so only the standard error ({:.3g}) is known. "
+                    "Allow a finer level, or declare the bias in the model",
+                    result.std_error));
+  }
+  switch (trend) {
+    case Trend::decaying:
+      return std::nullopt;
+    case Trend::identical:
+      return Finding{"identical-levels", output, identical_levels_text(fmt::format("level {}", top))};
+    case Trend::not_decaying:
+      return finding(
+          fmt::format("the corrections do not decay on level {}, so the bias may be far above {:.3g}. "
+                      "Allow finer levels",
+                      top, result.bias));
+    case Trend::unclear:
+      return finding(
+          fmt::format("the corrections up to level {} are too few or too noisy to show that they decay, so "
+                      "the bias may be far above {:.3g}. Raise --pilot-limit; or if you know how fast they "
+                      "do, say so with --weak-order",
+                      top, result.bias));
+  }
+  return std::nullopt;
+}
+
+std::vector<Finding> misses(const Sum& sum, const Report& report, const std::vector<Outlook>& outlooks) {
+  std::vector<Finding> found;
   for (const Target& target : sum.goal.targets) {
-    const OutputResult& result = report.outputs[target.output];
-    if (std::isnan(result.bias)) {
-      found.push_back(
-          {"bias-unknown", fmt::format("{}: one level alone shows no bias, so only the standard error "
-                                       "({:.3g}) is known. Allow a finer level, or declare the bias in "
-                                       "the model.",
-                                       result.name, result.std_error)});
-    } else if (outlooks[target.output].still_growing()) {
-      found.push_back(
-          {"bias-unknown", fmt::format("{}: the corrections still grow on level {}, so the bias may be far "
-                                       "above {:.3g}. Allow finer levels.",
-                                       result.name, sum.evidence.top(), result.bias)});
+    const std::size_t k = target.output;
+    const OutputResult& result = report.outputs[k];
+    if (const std::optional<Finding> finding = unknown_bias(sum, result, k, outlooks[k].trend())) {
+      found.push_back(*finding);
     } else if (result.rmse > result.target * (1 + 1e-9) || std::isnan(result.rmse)) {
       found.push_back(
-          {"target-missed",
+          {"target-missed", k,
            fmt::format(
-               "{}: the error is {:.3g} (standard error {:.3g}, bias {:.3g}), and {:.3g} was asked for. {}.",
-               result.name, result.rmse, result.std_error, result.bias, result.target,
-               remedy(sum, result, target.output))});
+               "the error is {:.3g} (standard error {:.3g}, bias {:.3g}), and {:.3g} was asked for. {}",
+               result.rmse, result.std_error, result.bias, result.target, remedy(sum, result, k))});
     }
   }
   return found;
@@ -178,15 +194,20 @@ Report summarise(const Sum& sum, const char* success, bool judge_targets) {
     if (goal.settings.method == Method::mc) break;
     report.dropped_levels.push_back({goal.actual(level), "it is cheaper to start above it"});
   }
-  report.single_level_cost = single_level_cost(sum, report, outlooks);
+  report.single_level_cost = single_level_cost(goal, sum.evidence, sum.levels, report, outlooks);
 
-  report.warnings = fatal_findings(goal, sum.evidence, sum.sampled);
+  std::uint64_t samples = 0;
+  for (const LevelResult& row : report.levels) samples += row.samples;
+  report.rarest_event = unseen_chance(samples);
+
+  std::vector<Finding> fatal = fatal_findings(goal, sum.evidence, sum.sampled);
   if (judge_targets && !hopeless(goal, sum.evidence, sum.sampled))
-    append(report.warnings, misses(sum, report, outlooks));
-  report.status = report.warnings.empty() ? success : "unmet";
-  append(report.warnings, cautions(goal, sum.evidence, sum.sampled));
+    append(fatal, misses(sum, report, outlooks));
+  report.status = fatal.empty() ? success : "unmet";
+  report.warnings = to_warnings(fatal, goal.traits.outputs);
+  append(report.warnings, to_warnings(cautions(goal, sum.evidence, sum.sampled), goal.traits.outputs));
   // Quick samples are timed too roughly, on a busy machine, to warn of in a run.
-  const bool well_timed = goal.traits.pace.leaf == 1 || !judge_targets;
+  const bool well_timed = goal.is_slow() || !judge_targets;
   if (well_timed && goal.settings.cost == CostKind::declared)
     append(report.warnings, cost_findings(goal, sum.evidence, sum.sampled));
   for (std::size_t k = 0; k < outlooks.size(); ++k) {

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "estimator/rare_events.hpp"
+
 namespace telescope {
 namespace {
 
@@ -28,6 +30,58 @@ std::optional<double> implied_by_axes(const Evidence& evidence, Term term, std::
   const Moments& anchored = evidence.fullest(Term::mixed(anchor), output).value;
   if (!(fall > 1) || !settled(anchored)) return std::nullopt;
   return std::max(anchored.variance() / fall, evidence.latest(term, output).value.variance());
+}
+
+/// A value's variance from its own samples and those of the corrections above it, where that is four times
+/// its own. Of a correction's two sides the tamer counts, so that only what the levels share does.
+std::optional<double> pooled_variance(const Evidence& evidence, Term alone, std::size_t output) {
+  const Moments& own = evidence.latest(alone, output).value;
+  double squares = own.m2;
+  auto count = static_cast<double>(own.count);
+  for (int level = alone.level + 1; level <= evidence.top(); ++level) {
+    const OutputMoments& seen = evidence.fullest(Term::correction(level), output);
+    squares += level == alone.level + 1 ? seen.coarse.m2 : std::min(seen.fine.m2, seen.coarse.m2);
+    count += static_cast<double>(seen.value.count);
+  }
+  return squares > 4 * count * own.variance() ? std::optional(squares / count) : std::nullopt;
+}
+
+/// Where rare values carry the output's variance, whether this term's samples have met some, or would have.
+bool has_met_the_tail(const Evidence& evidence, Term term, std::size_t output) {
+  constexpr double heavy_kurtosis = 20;
+  const Moments& value = evidence.best_sampled_value(output);
+  const double kurtosis = value.kurtosis();
+  if (term.is_mixed() || kurtosis < heavy_kurtosis || std::isinf(kurtosis)) return true;
+  const OutputMoments& own = evidence.latest(term, output);
+  return static_cast<double>(own.value.count) >= 10 * kurtosis ||
+         std::max(own.fine.variance(), own.coarse.variance()) >= value.variance() / 4;
+}
+
+/// A dear correction whose few samples are clearly smaller than those below it gets a quarter of their
+/// variance.
+std::optional<double> inherited_variance(const Evidence& evidence, Term term, std::size_t output) {
+  if (!evidence.goal().is_dear(term)) return std::nullopt;
+  const Term lower = Term::correction(term.coarse);
+  const Moments& own = evidence.latest(term, output).value;
+  const Moments& below = evidence.latest(lower, output).value;
+  if (own.m2 == 0 || below.count == 0) return std::nullopt;
+  const double variance_below = credible_variance(evidence, lower, output);
+  const bool is_smaller =
+      own.variance() < variance_below / 2 && own.mean_square() < (square(below.mean) + variance_below) / 2;
+  return is_smaller ? std::optional(std::max(own.variance(), variance_below / 4)) : std::nullopt;
+}
+
+/// A correction is no larger than the output's own jumps, J. So its variance is taken as if four more samples
+/// had been that large: V + 4J²/N.
+std::optional<double> bounded_variance(const Evidence& evidence, Term term, std::size_t output) {
+  const Moments& value = evidence.best_sampled_value(output);
+  const Moments& own = evidence.latest(term, output).value;
+  const bool jump_is_known =
+      (static_cast<double>(value.count) >= 25 * value.kurtosis() || value.has_two_values()) &&
+      own.jump_squared() <= 4 * value.jump_squared();
+  if (!term.coupled() || term.is_mixed() || own.count == 0 || !jump_is_known) return std::nullopt;
+  const double jump = std::max(value.jump_squared(), own.jump_squared());
+  return own.variance() + 4 * jump / (own.dependence * static_cast<double>(own.count));
 }
 
 }  // namespace
@@ -95,20 +149,53 @@ std::optional<double> implied_variance(const Evidence& evidence, Term term, std:
   return implied && !drops(own) ? std::optional(std::max(*implied, own.variance())) : std::nullopt;
 }
 
+bool shows_its_variance(const Evidence& evidence, Term term, std::size_t output) {
+  const Moments& own = evidence.latest(term, output).value;
+  if (!settled(own) || !has_met_the_tail(evidence, term, output)) return false;
+  if (!term.coupled()) return !pooled_variance(evidence, term, output);
+  if (!inherited_variance(evidence, term, output)) return true;
+  const double kurtosis_below = evidence.latest(Term::correction(term.coarse), output).value.kurtosis();
+  return static_cast<double>(own.count) >= std::max(32.0, 3 * kurtosis_below);
+}
+
+std::optional<double> stand_in_variance(const Evidence& evidence, Term term, std::size_t output) {
+  if (!term.coupled() || shows_its_variance(evidence, term, output)) return std::nullopt;
+  if (const auto inherited = inherited_variance(evidence, term, output)) return inherited;
+  if (const auto implied = implied_variance(evidence, term, output)) return implied;
+  // The bound is of no use for a correction that is a hundred times smaller.
+  const std::optional<double> bounded = bounded_variance(evidence, term, output);
+  const double seen = evidence.latest(term, output).value.variance();
+  const bool is_of_use =
+      seen == 0 ? evidence.best_sampled_value(output).has_two_values() : bounded <= 100 * seen;
+  return is_of_use ? bounded : std::nullopt;
+}
+
+// Cochran's rule for a normal mean, N ≥ 25 skewness², applied to the term's share of the whole variance.
+bool has_too_few_samples(const Evidence& evidence, Term term, std::size_t output, double std_error) {
+  const Moments& own = evidence.latest(term, output).value;
+  const auto samples = static_cast<double>(own.count);
+  const double share = evidence.variance(term, output) / samples / square(std_error);
+  return share > share_that_matters &&
+         samples < std::max(30.0, 25 * square(own.skewness()) * std::pow(share, 3));
+}
+
 double credible_variance(const Evidence& evidence, Term term, std::size_t output) {
   const double seen = evidence.latest(term, output).value.variance();
+  if (!term.coupled()) return pooled_variance(evidence, term, output).value_or(seen);
+  if (const auto stand_in = stand_in_variance(evidence, term, output)) return *stand_in;
   const double implied = implied_variance(evidence, term, output).value_or(0);
   return seen < implied / quiet_ratio ? implied : seen;
 }
 
 bool negligible(const Evidence& evidence, Term term, std::size_t output, double error) {
-  const std::optional<double> implied = implied_variance(evidence, term, output);
   const Moments& own = evidence.latest(term, output).value;
-  return implied && own.m2 > 0 &&
-         own.dependence * *implied / static_cast<double>(own.count) <= error * error / 100;
+  const std::optional<double> variance =
+      own.m2 > 0 ? implied_variance(evidence, term, output) : bounded_variance(evidence, term, output);
+  return variance && own.dependence * *variance / static_cast<double>(own.count) <= error * error / 100;
 }
 
-bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t output, double error) {
+bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t output, double target,
+             double std_error) {
   if (goal.known_variance(term, output)) return true;
   const Moments& own = evidence.latest(term, output).value;
   const auto samples = static_cast<double>(own.count);
@@ -129,10 +216,25 @@ bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t 
   };
   // A frozen plan stakes all on its pilot, whose variances are still a little low when they first settle.
   const double margin = goal.is_frozen() ? 5 : 1, slack = goal.is_frozen() ? 1 : goal.caution().slack;
-  const bool tails_seen = credible_variance(evidence, term, output) == own.variance() &&
-                          samples >= margin * goal.caution().tail_samples * own.kurtosis() &&
-                          enough_for(below, 10, 0.25) && enough_for(above, 2.5, 2);
-  return (tails_seen || negligible(evidence, term, output, slack * error / std::sqrt(margin))) &&
+  // Below the first correction lies the output itself, whose tails a slow model can afford to meet only once.
+  const bool heeds_below = !goal.is_slow() || term.coarse > 0;
+  const auto tails_seen = [&] {
+    return samples >= margin * goal.caution().tail_samples * own.kurtosis() &&
+           (!heeds_below || enough_for(below, 10, 0.25)) && enough_for(above, 2.5, 2) &&
+           has_met_the_tail(evidence, term, output) &&
+           credible_variance(evidence, term, output) == own.variance() &&
+           !has_too_few_samples(evidence, term, output, std_error);
+  };
+  // A bound counts in the error, so the plan can take over once it is within the target.
+  const auto stands_in = [&] {
+    const std::optional<double> variance = stand_in_variance(evidence, term, output);
+    return variance && variance == bounded_variance(evidence, term, output) &&
+           own.dependence * (*variance - own.variance()) / samples <= square(target) / 4;
+  };
+  const double error = slack * std::min(target, overshoot_margin * std_error) / std::sqrt(margin);
+  return (tails_seen() || negligible(evidence, term, output, error) ||
+          inherited_variance(evidence, term, output) || stands_in() ||
+          unseen_is_negligible(goal, evidence, term, output)) &&
          !(term.coupled() && in_doubt(term.level, evidence.fine(term.coarse, output))) &&
          !in_doubt(term.level + 1, above);
 }

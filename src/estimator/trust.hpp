@@ -19,13 +19,30 @@ std::optional<int> unstable_level(const Evidence& evidence, int base, std::size_
 /// taken to fall as it did between those two, by 2 a level to 3 a halving. Nothing without such a pair.
 std::optional<double> implied_variance(const Evidence& evidence, Term term, std::size_t output);
 
-/// The sample variance; or the implied one, where that shows that the samples missed their rare values.
+/// Whether the term's own samples give its variance: they have met its rare values, and the output's.
+bool shows_its_variance(const Evidence& evidence, Term term, std::size_t output);
+
+/// For a term that does not: a cautious variance that takes the place of more samples, where there is one.
+std::optional<double> stand_in_variance(const Evidence& evidence, Term term, std::size_t output);
+
+/// A term matters where it has more than this share of the estimate's variance.
+inline constexpr double share_that_matters = 0.1;
+
+/// Whether the term matters, and its mean is too far from normal for the interval.
+bool has_too_few_samples(const Evidence& evidence, Term term, std::size_t output, double std_error);
+
+/// The sample variance; or a larger one, where other terms show that the samples missed their rare values.
 double credible_variance(const Evidence& evidence, Term term, std::size_t output);
 
-/// Whether the term has varied, and that variance puts its standard error below a tenth of `error`.
+/// A run that overshoots its target prints a smaller error, which must be as well founded. So variances are
+/// checked against this many standard errors, where that is less than the target.
+inline constexpr double overshoot_margin = 2;
+
+/// Whether other terms show that this one's standard error is below a tenth of `error`.
 bool negligible(const Evidence& evidence, Term term, std::size_t output, double error);
 
-/// `error` is the one that the output is to reach.
-bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t output, double error);
+/// `target` is the error that the output is to reach, and `std_error` the one that it has.
+bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t output, double target,
+             double std_error);
 
 }  // namespace telescope

@@ -26,7 +26,12 @@ void MergeTree::insert(Node node) {
 
 Statistics MergeTree::total() const {
   Statistics sum;
-  for (const Node& node : nodes_) sum.merge(node.statistics);
+  std::uint64_t leaves = 0;
+  for (const Node& node : nodes_) {
+    if (node.first != leaves) break;
+    sum.merge(node.statistics);
+    leaves += node.leaves;
+  }
   return sum;
 }
 

@@ -27,7 +27,7 @@ class MergeTree {
   [[nodiscard]] const std::vector<Node>& nodes() const& { return nodes_; }
   [[nodiscard]] std::vector<Node> nodes() && { return std::move(nodes_); }
 
-  /// The sum of all nodes, from the left.
+  /// The sum of the leaves from 0 up to the first that is missing, from the left.
   [[nodiscard]] Statistics total() const;
 
  private:

@@ -11,6 +11,8 @@ namespace {
 constexpr double seconds_to_serve = 20e-6;
 // Quicker leaves end a round together anyway.
 constexpr double worth_running_ahead = 1e-3;
+// A leaf can hold up the end of a round where a worker has time left for fewer than this many.
+constexpr double long_leaves_a_round = 20;
 // For each worker and series. They wait unmerged, so this bounds their memory.
 constexpr std::size_t most_leaves_ahead = 1024;
 
@@ -42,14 +44,27 @@ void Pool::open(const std::vector<Request>& requests) {
 
 bool Pool::done() const { return std::ranges::all_of(round_, &Track::complete); }
 
-std::optional<Unit> Pool::take(bool busy, double now) {
-  Track* next = nullptr;
-  double queued = 0;
+Tally Pool::tally(const Series& series) const {
+  const auto found = tracks_.find(series);
+  return found == tracks_.end() ? Tally{} : found->second.tally();
+}
+
+Track* Pool::most_urgent(double share) const {
+  Track* behind = nullptr;
   for (Track* track : round_) {
-    const std::uint64_t samples = track->unclaimed();
-    queued += seconds_for(*track, samples);
-    if (next == nullptr && samples > 0) next = track;
+    if (track->unclaimed() == 0) continue;
+    const double leaf_seconds = seconds_for(*track, track->leaf());
+    if (workers_ > 1 && (leaf_seconds == 0 || long_leaves_a_round * leaf_seconds > share)) return track;
+    if (behind == nullptr || track->share_unclaimed() > behind->share_unclaimed()) behind = track;
   }
+  return behind;
+}
+
+std::optional<Unit> Pool::take(bool busy, double now) {
+  double queued = 0;
+  for (const Track* track : round_) queued += seconds_for(*track, track->unclaimed());
+  const double share = queued / workers_;
+  Track* next = most_urgent(share);
   if (next == nullptr) {
     if (busy) return std::nullopt;
     std::optional<Unit> overdue = take_overdue(now);
@@ -57,11 +72,11 @@ std::optional<Unit> Pool::take(bool busy, double now) {
   }
 
   // Units shrink towards the end of the round, until rank 0 would take longer to serve them than they run.
-  const double share = queued / workers_;
   const double shortest = std::min(2 * seconds_to_serve * workers_, std::sqrt(queued * seconds_to_serve));
   const double seconds = std::min(std::max({share / 3, shortest, shortest_unit_}), longest_unit_);
   const double leaf_seconds = seconds_for(*next, next->leaf());
-  if (busy && (leaf_seconds == 0 || (leaf_seconds > worth_running_ahead && 20 * leaf_seconds > share) ||
+  if (busy && (leaf_seconds == 0 ||
+               (leaf_seconds > worth_running_ahead && long_leaves_a_round * leaf_seconds > share) ||
                shortest > share))
     return std::nullopt;
   return launch(next->claim(leaves_for(*next, seconds)), now);

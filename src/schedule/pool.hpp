@@ -23,8 +23,9 @@ class Pool {
   /// Starts a round. The one before it must be done.
   void open(const std::vector<Request>& requests);
 
-  /// The next unit, dearest samples first. A worker that is `busy` gets one to keep waiting only if that
-  /// cannot hold up the end of the round. With nothing left, an idle one gets a unit that is overdue at the
+  /// The next unit. All levels advance in step, so that a run that is stopped has a balanced estimate; but
+  /// samples that could hold up the end of the round go first. A worker that is `busy` gets one to keep
+  /// waiting only if that cannot either. With nothing left, an idle one gets a unit that is overdue at the
   /// time `now`, or else samples that the next round is likely to ask for.
   std::optional<Unit> take(bool busy, double now);
 
@@ -32,7 +33,8 @@ class Pool {
   std::optional<Unit> accept(const Reply& reply);
 
   [[nodiscard]] bool done() const;
-  [[nodiscard]] Tally tally(const Series& series) const { return tracks_.at(series).tally(); }
+  /// Of a series' samples up to the first that is not finished.
+  [[nodiscard]] Tally tally(const Series& series) const;
 
   /// The rounds of a model's training; or once their findings are kept elsewhere, the samples.
   [[nodiscard]] std::vector<SavedSeries> save(bool in_training = false) const;
@@ -50,6 +52,8 @@ class Pool {
 
   [[nodiscard]] double seconds_for(const Track& track, std::uint64_t samples) const;
   [[nodiscard]] std::uint64_t leaves_for(const Track& track, double seconds) const;
+  /// `share` is the seconds of work left for each worker.
+  [[nodiscard]] Track* most_urgent(double share) const;
   std::optional<Unit> take_overdue(double now);
   std::optional<Unit> take_ahead(double now);
   Unit launch(Unit unit, double now);

@@ -42,6 +42,7 @@ class Scheduler : public Sampler {
             std::function<void()> tick);
 
   std::vector<Tally> sample(const std::vector<Request>& requests) override;
+  [[nodiscard]] Tally in_hand(const Series& series) const override { return pool_.tally(series); }
 
   /// Fills in the report's workers, times and loads.
   void add_timing(Report& report) const;

@@ -52,7 +52,7 @@ void Track::want(const Request& request) {
 }
 
 bool Track::is_worth_saving() const {
-  if (books_.series.purpose != Purpose::study) return !books_.series.is_training();
+  if (books_.series.purpose != Purpose::study) return !books_.series.is_training() && !abandoned_;
   double numbers = 0;
   for (const MergeTree::Node& node : tree_.nodes())
     numbers += static_cast<double>(node.statistics.sums.size());
@@ -68,6 +68,7 @@ void Track::close_round() {
 }
 
 std::uint64_t Track::unclaimed() const {
+  if (abandoned_) return 0;
   std::uint64_t leaves = 0;
   for (const auto& [first, end] : unclaimed_)
     leaves += std::min(end, wanted_leaves()) - std::min(first, wanted_leaves());
@@ -91,7 +92,7 @@ Unit Track::claim(std::uint64_t leaves) {
 }
 
 std::uint64_t Track::room_ahead(bool hopeful) const {
-  if (!may_run_ahead_ || books_.series.is_training()) return 0;
+  if (!may_run_ahead_ || books_.series.is_training() || books_.series.is_ahead()) return 0;
   // A forecast from n samples is good to about 1/√n. Stay below an early one, which later rounds will mend,
   // and go past a late one, which the last rounds exceed half the time.
   const double doubt = 1 / std::sqrt(static_cast<double>(std::max<std::uint64_t>(received_, 4)));
@@ -108,6 +109,8 @@ Unit Track::claim_ahead(std::uint64_t leaves) {
 }
 
 void Track::settle(const Unit& unit, const Reply& reply) {
+  if (!reply.failure.empty() && books_.series.is_ahead()) abandoned_ = true;
+  if (abandoned_) return;
   if (!reply.failure.empty()) {
     if (!unit.ahead || unit.first + unit.count <= books_.wanted)
       throw SampleFailure(reply.failure, unit.series, reply.failed_index);
@@ -136,17 +139,18 @@ void Track::add(MergeTree::Node node, double seconds) {
 }
 
 void Track::count(const Statistics& statistics, std::uint64_t first, double seconds) {
-  if (first == 0 && !books_.series.is_training()) books_.witness = statistics;
+  if (first == 0 && !books_.series.is_training() && !books_.series.is_ahead()) books_.witness = statistics;
   received_ += statistics.samples();
   books_.timed_samples += static_cast<double>(statistics.samples());
   books_.seconds += seconds;
 }
 
 Tally Track::tally() const {
-  Tally tally{tree_.total(), books_.timed_samples > 0
-                                 ? books_.seconds * static_cast<double>(received_) / books_.timed_samples
-                                 : 0};
-  tally.statistics.merge(books_.remainder);
+  if (abandoned_) return {};
+  Tally tally{tree_.total()};
+  if (tally.statistics.samples() == wanted_leaves() * books_.leaf) tally.statistics.merge(books_.remainder);
+  if (books_.timed_samples > 0)
+    tally.seconds = books_.seconds * static_cast<double>(tally.statistics.samples()) / books_.timed_samples;
   return tally;
 }
 

@@ -38,6 +38,9 @@ class Track {
 
   /// Wanted samples that no unit covers yet.
   [[nodiscard]] std::uint64_t unclaimed() const;
+  [[nodiscard]] double share_unclaimed() const {
+    return static_cast<double>(unclaimed()) / static_cast<double>(books_.wanted);
+  }
   /// The next of those: up to `leaves` whole leaves, or else the partly filled last one.
   Unit claim(std::uint64_t leaves);
 
@@ -50,7 +53,8 @@ class Track {
   /// Throws ModelError where a wanted sample failed.
   void settle(const Unit& unit, const Reply& reply);
 
-  [[nodiscard]] bool complete() const { return received_ == books_.wanted; }
+  [[nodiscard]] bool complete() const { return received_ == books_.wanted || abandoned_; }
+  /// Of the samples up to the first that is not finished. The quickest of the later ones are no fair sample.
   [[nodiscard]] Tally tally() const;
   [[nodiscard]] std::uint64_t still_expected() const {
     return expected_ > received_ ? expected_ - received_ : 0;
@@ -82,6 +86,7 @@ class Track {
   std::map<std::uint64_t, Early> ahead_;
   std::map<std::uint64_t, std::uint64_t> unclaimed_;  // ranges of leaves, first → end; the last is endless
   bool remainder_unclaimed_ = false, may_run_ahead_ = true, has_forecast_ = false;
+  bool abandoned_ = false;  // a sample failed, of a series that can be done without
   double timed_seconds_, timed_samples_;
   std::uint64_t received_ = 0, expected_ = 0;
 };

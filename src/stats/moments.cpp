@@ -1,5 +1,6 @@
 #include "stats/moments.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -35,5 +36,41 @@ double Moments::kurtosis() const {
 double Moments::skewness() const { return m2 > 0 ? m3 / m2 * std::sqrt(static_cast<double>(count) / m2) : 0; }
 
 double Moments::std_error() const { return std::sqrt(dependence * variance() / static_cast<double>(count)); }
+
+double Moments::mean_square() const { return mean * mean + variance(); }
+
+// For two values a apart, with chances p and q, the variance is a²pq and the kurtosis 1/pq − 3.
+double Moments::jump_squared() const { return std::isfinite(kurtosis()) ? variance() * (kurtosis() + 3) : 0; }
+
+// P(X ≠ 0) ≥ (E X²)²/E X⁴, by Cauchy and Schwarz.
+double Moments::least_nonzero() const {
+  const auto n = static_cast<double>(count);
+  const double second = mean * mean + m2 / n;
+  const double fourth = (m4 + mean * (4 * m3 + 6 * mean * m2)) / n + std::pow(mean, 4);
+  return fourth > 0 ? second * second / fourth : 0;
+}
+
+// Pearson's inequality, kurtosis ≥ skewness² + 1, is an equality for two values alone.
+bool Moments::has_two_values() const {
+  return std::isfinite(kurtosis()) && kurtosis() < (1 + 1e-9) * (skewness() * skewness() + 1);
+}
+
+double rounding(const Moments& values) { return 1e-13 * std::sqrt(values.mean_square()); }
+
+// Each sum of squares is taken as a Poisson count of the larger side's jumps. This is the signed root of the
+// likelihood-ratio statistic for the two counts.
+double excess_of_variance(const Moments& a, const Moments& b, double ratio) {
+  const auto jump = [](const Moments& m) { return std::isfinite(m.kurtosis()) ? m.m4 / m.m2 : 0; };
+  const double size = a.variance() > b.variance() ? jump(a) : jump(b);
+  if (size == 0) return 0;
+  const double in_a = a.m2 / size, in_b = b.m2 / size;
+  const double exposure = ratio * static_cast<double>(a.count);
+  const double share_of_a = exposure / (exposure + static_cast<double>(b.count));
+  const auto part = [&](double seen, double share) {
+    return seen > 0 ? seen * std::log(seen / (share * (in_a + in_b))) : 0;
+  };
+  const double statistic = 2 * (part(in_a, share_of_a) + part(in_b, 1 - share_of_a));
+  return std::copysign(std::sqrt(std::max(statistic, 0.0)), in_a - share_of_a * (in_a + in_b));
+}
 
 }  // namespace telescope

@@ -19,8 +19,21 @@ struct Moments {
   [[nodiscard]] double kurtosis() const;
   [[nodiscard]] double skewness() const;
   [[nodiscard]] double std_error() const;
+  [[nodiscard]] double mean_square() const;
+  /// The squared size of the values that carry the variance. For two values, that of the gap between them.
+  [[nodiscard]] double jump_squared() const;
+  /// At least this share of the values is not 0.
+  [[nodiscard]] double least_nonzero() const;
+  [[nodiscard]] bool has_two_values() const;
 
   bool operator==(const Moments&) const = default;
 };
+
+/// Differences this small between such values are rounding errors.
+double rounding(const Moments& values);
+
+/// By how many standard errors the variance of `a` is above `ratio` times that of `b`. A side that may have
+/// missed the other's rare values counts for little.
+double excess_of_variance(const Moments& a, const Moments& b, double ratio);
 
 }  // namespace telescope

@@ -112,7 +112,7 @@ def sweep(
             partial(run_one, time_limit=time_limit), *zip(*drawn, strict=True), chunksize=4
         ):
             outcomes.append(outcome)
-            if outcome.unmet or outcome.miss > 4:
+            if outcome.unmet or outcome.warned or outcome.miss > 4:
                 print(
                     f"{outcome.status}, {outcome.miss:.1f} errors off: {outcome.description}", file=sys.stderr
                 )

@@ -69,6 +69,8 @@ class Result:
         self.path = path
         self.status: str = self.data["status"]
         self.cost: float = self.data["cost"]
+        self.rarest_event: float = self.data["rarest_event"]
+        """An event with less than this chance in a sample may have gone unseen."""
         self.outputs = _rows(Output, self.data["outputs"])
         self.levels = _rows(Level, self.data["levels"])
         self.rates: dict[str, Any] = self.data["rates"]
@@ -82,7 +84,7 @@ class Result:
 
     @property
     def estimate(self) -> float:
-        """Of the first output, as are `std_error`, `bias` and `rmse`. NaN where no round has finished."""
+        """Of the first output, as are `std_error`, `bias` and `rmse`. NaN where no sample has finished."""
         return self.outputs[0].estimate if self.outputs else math.nan
 
     @property

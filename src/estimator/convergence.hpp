@@ -1,0 +1,26 @@
+// Whether the levels in hand show that the ladder converges. Without that, no bias can be inferred from them.
+#pragma once
+
+#include <cstddef>
+
+#include "estimator/evidence.hpp"
+
+namespace telescope {
+
+enum class Trend {
+  decaying,      ///< the corrections are seen to decay, or the model's declarations stand in for that
+  unclear,       ///< they are too noisy to tell
+  not_decaying,  ///< they stay level or grow, here or on a level that was looked ahead to
+  identical,     ///< the fine and coarse values have stopped differing, and not because they rarely do
+};
+
+/// Of one output's corrections, up to the evidence's top level.
+Trend trend_of(const Goal& goal, const Evidence& evidence, std::size_t output);
+
+/// Whether a sum may not end on the top level, because a finer one would tell more.
+bool needs_a_further_level(const Goal& goal, const Evidence& evidence, std::size_t output, Trend trend);
+
+/// The fine and coarse values on this level never differed by more than rounding.
+bool is_identical(const Evidence& evidence, int level, std::size_t output);
+
+}  // namespace telescope

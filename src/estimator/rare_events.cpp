@@ -1,0 +1,64 @@
+#include "estimator/rare_events.hpp"
+
+#include <algorithm>
+
+#include "estimator/trust.hpp"
+
+namespace telescope {
+namespace {
+
+// Of the target. Beside a standard error of the whole target, this adds 3%.
+constexpr double negligible_share = 0.25;
+
+/// 0 for an output with no error target.
+double target_error(const Goal& goal, const Evidence& evidence, std::size_t output) {
+  const Target* target = goal.target_of(output);
+  if (target == nullptr || !goal.has_error_target) return 0;
+  return std::isinf(target->rel_eps) ? target->eps : wanted_error(*target, evidence.estimate(output).value);
+}
+
+}  // namespace
+
+double unseen_chance(std::uint64_t samples) { return std::min(3 / static_cast<double>(samples), 1.0); }
+
+bool rare_events_are_negligible(const Goal& goal, const Evidence& evidence, std::size_t output,
+                                double chance) {
+  const std::optional<double> bound = goal.model->rare_event_bound(output, chance);
+  return bound && *bound < negligible_share * target_error(goal, evidence, output);
+}
+
+bool unseen_is_negligible(const Goal& goal, const Evidence& evidence, Term term, std::size_t output) {
+  const std::uint64_t samples = evidence.latest(term, output).value.count;
+  return rare_events_are_negligible(goal, evidence, output, unseen_chance(samples));
+}
+
+// Samples that vary give the error themselves, so the bound then only keeps one that is far below the target
+// from resting on a few of them.
+double unseen_error(const Goal& goal, const Evidence& evidence, const Levels& levels, std::size_t output) {
+  std::uint64_t most = 0, fewest_unsettled = sample_limit;
+  bool varied = false;
+  for (const Term term : levels.terms()) {
+    if (goal.known_variance(term, output)) continue;
+    const Moments& seen = evidence.latest(term, output).value;
+    most = std::max(most, seen.count);
+    if (!shows_its_variance(evidence, term, output))
+      fewest_unsettled = std::min(fewest_unsettled, seen.count);
+    varied = varied || seen.m2 > 0;
+  }
+  if (most == 0) return 0;
+  const std::uint64_t samples = varied ? std::min(most, fewest_unsettled) : most;
+  const double bound = goal.model->rare_event_bound(output, unseen_chance(samples)).value_or(0);
+  return varied ? std::min(bound, negligible_share * target_error(goal, evidence, output)) : bound;
+}
+
+double error_scale(const Goal& goal, const Evidence& evidence, std::size_t output) {
+  const double reached = overshoot_margin * evidence.estimate(output).std_error;
+  const double target = target_error(goal, evidence, output);
+  if (target == 0) return reached;
+  const double chance = unseen_chance(evidence.best_sampled_value(output).count);
+  const double unseen =
+      std::min(goal.model->rare_event_bound(output, chance).value_or(0), negligible_share * target);
+  return std::max(std::min(reached, target), unseen);
+}
+
+}  // namespace telescope
