@@ -7,7 +7,6 @@
 #include <cmath>
 #include <string>
 
-#include "estimator/convergence.hpp"
 #include "estimator/rare_events.hpp"
 #include "estimator/rates.hpp"
 #include "estimator/trust.hpp"
@@ -25,6 +24,7 @@ class Subject {
       : goal_(goal), evidence_(evidence), levels_(levels), output_(output) {}
 
   void inconsistent_levels(bool certain, std::vector<Finding>& found) const {
+    if (rare_events_are_negligible(goal_, evidence_, output_, 1)) return;
     for (int level = goal_.first + 1; level <= evidence_.top(); ++level) {
       const double size = std::abs(inconsistency(evidence_, level, output_));
       if (!(size >= suspicious_inconsistency) || (size >= certain_inconsistency) != certain) continue;

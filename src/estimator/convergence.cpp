@@ -6,6 +6,7 @@
 #include "estimator/look_ahead.hpp"
 #include "estimator/rare_events.hpp"
 #include "estimator/rates.hpp"
+#include "estimator/trust.hpp"
 
 namespace telescope {
 namespace {
@@ -174,11 +175,6 @@ bool needs_a_further_level(const Goal& goal, const Evidence& evidence, std::size
     return settled(evidence.fullest(Term::correction(top), output).value) && !corrections.is_weakly_coupled();
   // A frozen plan should not wait for production to show the growth.
   return corrections.have_just_turned() || (goal.is_frozen() && corrections.may_be_growing());
-}
-
-bool is_identical(const Evidence& evidence, int level, std::size_t output) {
-  const OutputMoments& seen = evidence.fullest(Term::correction(level), output);
-  return seen.value.count > 0 && std::sqrt(seen.value.mean_square()) <= rounding(seen.fine);
 }
 
 }  // namespace telescope

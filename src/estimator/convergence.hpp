@@ -20,7 +20,4 @@ Trend trend_of(const Goal& goal, const Evidence& evidence, std::size_t output);
 /// Whether a sum may not end on the top level, because a finer one would tell more.
 bool needs_a_further_level(const Goal& goal, const Evidence& evidence, std::size_t output, Trend trend);
 
-/// The fine and coarse values on this level never differed by more than rounding.
-bool is_identical(const Evidence& evidence, int level, std::size_t output);
-
 }  // namespace telescope

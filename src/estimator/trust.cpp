@@ -11,6 +11,8 @@ namespace {
 
 // A variance this many times smaller than expected has missed its rare values.
 constexpr double quiet_ratio = 16;
+// Above this, rare values carry a variance.
+constexpr double heavy_kurtosis = 20;
 
 // Past the second differences, a mixed difference falls in each direction as those on that axis do.
 std::optional<double> implied_by_axes(const Evidence& evidence, Term term, std::size_t output) {
@@ -48,7 +50,6 @@ std::optional<double> pooled_variance(const Evidence& evidence, Term alone, std:
 
 /// Where rare values carry the output's variance, whether this term's samples have met some, or would have.
 bool has_met_the_tail(const Evidence& evidence, Term term, std::size_t output) {
-  constexpr double heavy_kurtosis = 20;
   const Moments& value = evidence.best_sampled_value(output);
   const double kurtosis = value.kurtosis();
   if (term.is_mixed() || kurtosis < heavy_kurtosis || std::isinf(kurtosis)) return true;
@@ -65,7 +66,7 @@ std::optional<double> inherited_variance(const Evidence& evidence, Term term, st
   const Moments& own = evidence.latest(term, output).value;
   const Moments& below = evidence.latest(lower, output).value;
   if (own.m2 == 0 || below.count == 0) return std::nullopt;
-  const double variance_below = credible_variance(evidence, lower, output);
+  const double variance_below = std::max(below.variance(), credible_variance(evidence, lower, output) / 4);
   const bool is_smaller =
       own.variance() < variance_below / 2 && own.mean_square() < (square(below.mean) + variance_below) / 2;
   return is_smaller ? std::optional(std::max(own.variance(), variance_below / 4)) : std::nullopt;
@@ -104,6 +105,11 @@ double inconsistency(const Evidence& evidence, int level, std::size_t output) {
   const double freedom = more - 1;
   return std::copysign(
       std::sqrt(freedom * std::log1p(t * t / freedom)) * (8 * freedom + 1) / (8 * freedom + 3), t);
+}
+
+bool is_identical(const Evidence& evidence, int level, std::size_t output) {
+  const OutputMoments& seen = evidence.fullest(Term::correction(level), output);
+  return seen.value.count > 0 && std::sqrt(seen.value.mean_square()) <= rounding(seen.fine);
 }
 
 std::optional<int> unstable_level(const Evidence& evidence, int base, std::size_t output) {
@@ -199,7 +205,13 @@ bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t 
   if (goal.known_variance(term, output)) return true;
   const Moments& own = evidence.latest(term, output).value;
   const auto samples = static_cast<double>(own.count);
-  const Moments& below = evidence.fullest(term.on_level(term.level - 1), output).value;
+  // Levels that are the same say nothing of the ones above them.
+  int level_below = term.level - 1;
+  while (!term.is_mixed() && level_below > goal.first && is_identical(evidence, level_below, output))
+    --level_below;
+  const bool is_first = term.coupled() && !term.is_mixed() && level_below <= goal.first;
+  const Moments& below = is_first ? evidence.fine(goal.first, output)
+                                  : evidence.fullest(term.on_level(level_below), output).value;
   const Moments& above = evidence.fullest(term.on_level(term.level + 1), output).value;
 
   // A correction that is small but for rare jumps looks tame until it meets one. Its neighbours show how rare
@@ -216,11 +228,14 @@ bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t 
   };
   // A frozen plan stakes all on its pilot, whose variances are still a little low when they first settle.
   const double margin = goal.is_frozen() ? 5 : 1, slack = goal.is_frozen() ? 1 : goal.caution().slack;
-  // Below the first correction lies the output itself, whose tails a slow model can afford to meet only once.
-  const bool heeds_below = !goal.is_slow() || term.coarse > 0;
+  // Below the first correction lies the output itself. A slow model need only rule out that jumps of its rare
+  // values' size matter.
+  const bool is_excused =
+      is_first && goal.is_slow() &&
+      (below.kurtosis() < heavy_kurtosis || 4 * below.jump_squared() <= square(samples * target));
   const auto tails_seen = [&] {
     return samples >= margin * goal.caution().tail_samples * own.kurtosis() &&
-           (!heeds_below || enough_for(below, 10, 0.25)) && enough_for(above, 2.5, 2) &&
+           (is_excused || enough_for(below, 10, 0.25)) && enough_for(above, 2.5, 2) &&
            has_met_the_tail(evidence, term, output) &&
            credible_variance(evidence, term, output) == own.variance() &&
            !has_too_few_samples(evidence, term, output, std_error);
