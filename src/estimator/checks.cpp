@@ -96,8 +96,8 @@ class Subject {
     // Tiny corrections, in which errors cancel, may take a few levels more to find their rate.
     const int judged_from = goal_.first + (last.value.variance() < last.fine.variance() / 1000 ? 5 : 3);
     // A run's first levels may still be growing into a rare event, but a diagnosis is not to pass that.
-    const bool flat = top >= judged_from && beta.value + 3 * beta.error < 0.25 &&
-                      (beta.value > -0.25 || goal_.settings.samples);
+    const bool flat = top >= judged_from && goal_.stated_bias(top, output_) != 0.0 &&
+                      beta.value + 3 * beta.error < 0.25 && (beta.value > -0.25 || goal_.settings.samples);
     const bool unrelated = settled(last.value) && last.value.variance() > 1.5 * last.fine.variance() &&
                            last.value.variance() > 1.5 * last.coarse.variance();
     if (!flat && !unrelated) return;

@@ -27,6 +27,11 @@ constexpr double differences_expected = 7;
 // Of the error: corrections this small have converged, whatever follows them.
 constexpr double vanished = 1e-3;
 
+/// Its variance is known to a sixth, so a further level would tell more than further samples.
+bool is_well_measured(const Moments& moments) {
+  return static_cast<double>(moments.count) >= 36 * moments.kurtosis();
+}
+
 /// One output's corrections.
 class Corrections {
  public:
@@ -79,7 +84,7 @@ class Corrections {
     return evidence_.fullest(Term::correction(level), output_).value;
   }
   [[nodiscard]] Trend as_declared() const {
-    return goal_.traits.weak_order ? Trend::decaying : Trend::unclear;
+    return goal_.traits.weak_order ? Trend::assumed : Trend::unclear;
   }
 
   [[nodiscard]] bool stands_out(int level, double errors) const {
@@ -136,7 +141,13 @@ class Corrections {
     // An output that never varied at all has a verdict of its own.
     if (is_bounded ? goal_.traits.weak_order.has_value() : last < lowest_ && value.m2 == 0)
       return Trend::decaying;
-    if (last < lowest_) return value.has_two_values() ? as_declared() : Trend::identical;
+    if (last < lowest_) {
+      // Two values may differ too rarely to be seen, but only in the few samples that a slow model can
+      // afford.
+      if (!value.has_two_values()) return Trend::identical;
+      if (on(top_).count < goal_.most_pilot_samples(Term::correction(top_))) return Trend::unclear;
+      return goal_.is_slow() ? as_declared() : Trend::identical;
+    }
     if (std::sqrt(on(last).mean_square()) < vanished * error_scale(goal_, evidence_, output_))
       return Trend::decaying;
 
@@ -171,10 +182,22 @@ bool needs_a_further_level(const Goal& goal, const Evidence& evidence, std::size
   // Where no level has differed yet, the ladder may simply start late.
   if (trend == Trend::identical || (last_different == goal.first && !goal.model->rare_event_bound(output, 1)))
     return top - last_different < identical_levels_tried && evidence.best_sampled_value(output).m2 > 0;
-  if (trend == Trend::unclear)
-    return settled(evidence.fullest(Term::correction(top), output).value) && !corrections.is_weakly_coupled();
+  const Moments& seen = evidence.fullest(Term::correction(top), output).value;
+  const bool is_in_doubt =
+      trend == Trend::unclear ? settled(seen) : trend == Trend::assumed && is_well_measured(seen);
+  if (is_in_doubt && !corrections.is_weakly_coupled()) return true;
   // A frozen plan should not wait for production to show the growth.
   return corrections.have_just_turned() || (goal.is_frozen() && corrections.may_be_growing());
+}
+
+bool needs_more_samples(const Goal& goal, const Evidence& evidence, Term term, std::size_t output,
+                        Trend trend) {
+  const int top = evidence.top();
+  const Moments& seen = evidence.fullest(term, output).value;
+  if (!term.coupled() || top == goal.first + 1 || is_well_measured(seen)) return false;
+  if (trend == Trend::unclear) return term.level >= top - 2;
+  return trend == Trend::assumed && term.level >= top - 2 &&
+         static_cast<double>(seen.count) * evidence.counted_cost(term) < goal.quick_cost() / 4;
 }
 
 }  // namespace telescope

@@ -8,8 +8,9 @@
 namespace telescope {
 
 enum class Trend {
-  decaying,      ///< the corrections are seen to decay, or the model's declarations stand in for that
-  unclear,       ///< they are too noisy to tell
+  decaying,      ///< the corrections are seen to decay, or no bias is inferred from them
+  assumed,       ///< they are too rare or too noisy to tell, and the model's declared order stands in
+  unclear,       ///< the same with no declared order
   not_decaying,  ///< they stay level or grow, here or on a level that was looked ahead to
   identical,     ///< the fine and coarse values have stopped differing, and not because they rarely do
 };
@@ -19,5 +20,9 @@ Trend trend_of(const Goal& goal, const Evidence& evidence, std::size_t output);
 
 /// Whether a sum may not end on the top level, because a finer one would tell more.
 bool needs_a_further_level(const Goal& goal, const Evidence& evidence, std::size_t output, Trend trend);
+
+/// Whether more samples of this term would tell more of the trend, at a cost that is worth it.
+bool needs_more_samples(const Goal& goal, const Evidence& evidence, Term term, std::size_t output,
+                        Trend trend);
 
 }  // namespace telescope

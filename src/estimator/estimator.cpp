@@ -37,18 +37,12 @@ std::optional<Levels> sampled_part(const Evidence& evidence, Levels levels) {
   return Levels{levels.base, finest};
 }
 
-/// Whether only more samples of this correction can show the bias: no decay is seen yet, or there is no finer
-/// level and its noise makes the bias look too large.
-bool hides_the_bias(const Goal& goal, const Evidence& evidence, Term term, std::size_t output, Trend trend,
-                    double target) {
+/// Whether there is no finer level, and the noise in this correction makes the bias look too large.
+bool noise_hides_the_bias(const Goal& goal, const Evidence& evidence, Term term, std::size_t output,
+                          double target) {
   const int top = evidence.top();
-  if (!term.coupled() || term.is_mixed() || term.level < top - 2) return false;
-  // So many samples for each unit of kurtosis measure a variance to a sixth. A further level then tells more.
-  constexpr double enough = 36;
-  const Moments& seen = evidence.fullest(term, output).value;
-  if (trend == Trend::unclear)
-    return top > goal.first + 1 && static_cast<double>(seen.count) < enough * seen.kurtosis();
-  return top == goal.last && !goal.stated_bias(top, output) && !resolved(seen) &&
+  if (top < goal.last || !term.coupled() || term.is_mixed() || term.level < top - 2) return false;
+  return !goal.stated_bias(top, output) && !resolved(evidence.fullest(term, output).value) &&
          square(Outlook(goal, evidence, output).level_bias(top)) > goal.caution().bias_share * square(target);
 }
 
@@ -272,7 +266,8 @@ bool Estimator::settle(Purpose purpose) {
       const auto [estimate, trend] = estimates[k];
       const double error = goal_.has_error_target ? wanted_error(target, estimate.value) : estimate.std_error;
       return trusted(goal_, evidence_, term, k, error, estimate.std_error) &&
-             !hides_the_bias(goal_, evidence_, term, k, trend, goal_.has_error_target ? error : infinity);
+             !needs_more_samples(goal_, evidence_, term, k, trend) &&
+             !(goal_.has_error_target && noise_hides_the_bias(goal_, evidence_, term, k, error));
     });
     const std::uint64_t taken = evidence_.samples({purpose, term});
     const double cost = static_cast<double>(taken) * evidence_.counted_cost(term);

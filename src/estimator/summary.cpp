@@ -134,6 +134,7 @@ std::optional<Finding> unknown_bias(const Sum& sum, const OutputResult& result, 
   }
   switch (trend) {
     case Trend::decaying:
+    case Trend::assumed:
       return std::nullopt;
     case Trend::identical:
       return Finding{"identical-levels", output, identical_levels_text(fmt::format("level {}", top))};
