@@ -59,7 +59,7 @@ std::string outputs_table(const Report& report) {
           ? "The sample counts came from these same samples, so it is asymptotic."
           : "The sample counts were fixed in advance, so it is the usual interval.";
   const std::string unseen =
-      report.rarest_event < 1 ? fmt::format("An event rarer than 1 in {:.3g} samples may have gone unseen.\n",
+      report.rarest_event < 1 ? fmt::format("An event rarer than 1 in {:.0f} samples may have gone unseen.\n",
                                             1 / report.rarest_event)
                               : "";
   return fmt::format("{}The interval covers the sampling error, not the bias.\n{}\n{}", format_columns(rows),

@@ -108,8 +108,10 @@ class Corrections {
 
   // Either the resolved means have a slope, or the top one is clearly less than one of those below it.
   [[nodiscard]] bool mean_falls() const {
-    const Slope alpha = fit_alpha(evidence_, output_, evidence_.ladder());
-    if (alpha.value - shows_decay * alpha.error > least_rate) return true;
+    for (const std::size_t levels : {4, 8}) {
+      const Slope alpha = fit_alpha(evidence_, output_, evidence_.ladder(), levels);
+      if (alpha.value - shows_decay * alpha.error > least_rate) return true;
+    }
     const double top_at_most = std::abs(on(top_).mean) + shows_decay * on(top_).std_error();
     return !variance_stays(top_) && on(top_).m2 > 0 &&
            top_at_most < least_fall * largest_below_top(-shows_decay);
@@ -157,7 +159,8 @@ class Corrections {
     for (int level = last + 1; level <= top_; ++level)
       expected +=
           static_cast<double>(on(level).count) * on(last).least_nonzero() / std::pow(fall, level - last);
-    if (expected >= differences_expected && !value.has_two_values()) return Trend::identical;
+    if (expected >= differences_expected && !evidence_.fine(top_, output_).has_two_values())
+      return Trend::identical;
     return variance_falls() ? Trend::decaying : as_declared();
   }
 

@@ -76,6 +76,17 @@ double Outlook::level_bias(int level) const {
   return std::abs(measured) + likely_.sum_after(std::max(level - top, 0));
 }
 
+// The larger of the last two corrections at two standard errors, going on at the slowest rate.
+double Outlook::unmeasured_bias() const {
+  const int top = evidence_->top();
+  if (frontier_ || top == goal_->first || goal_->stated_bias(top, output_)) return 0;
+  if (resolved(correction(top)) && trend() == Trend::decaying) return 0;
+  double size = 0;
+  for (int level = std::max(top - 1, goal_->first + 1); level <= top; ++level)
+    size = std::max(size, std::abs(correction(level).mean) + 2 * correction(level).std_error());
+  return Decay{slowest_rate, size}.sum_after(0);
+}
+
 double Outlook::planning_bias(int level) const {
   if (frontier_) return (frontier_->is_capped() ? 1 : goal_->safety) * frontier_->bias() + training_bias_;
   const bool can_be_lowered = level < goal_->last && !goal_->stated_bias(level, output_);

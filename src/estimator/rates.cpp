@@ -23,8 +23,6 @@ Slope fit_finest(const Evidence& evidence, std::size_t output, Line line, std::s
   return fit_slope(points);
 }
 
-constexpr double slowest_rate = 0.5;
-
 Slope decay(Slope growth) { return {-growth.value, growth.error}; }
 
 // The complexity theorem of Giles (2008), with the cost of rounding each level up to one sample.

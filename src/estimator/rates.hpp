@@ -9,6 +9,9 @@
 
 namespace telescope {
 
+/// No correction's mean or variance is extrapolated to fall more slowly than this.
+inline constexpr double slowest_rate = 0.5;
+
 /// A mean that stands three standard errors clear of zero.
 bool resolved(const Moments& moments);
 

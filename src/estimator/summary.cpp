@@ -86,6 +86,11 @@ OutputResult output_result(const Sum& sum, const std::vector<LevelResult>& rows,
   result.estimate = value;
   result.std_error = std::sqrt(variance);
   result.bias = outlook.level_bias(finest) + training.bias;
+  result.target = target != nullptr && goal.has_error_target ? wanted_error(*target, value) : unknown;
+  // Levels are sampled only as far as the target needs. An error of under half of it must allow for that.
+  if (const double room = square(result.target / 2) - variance;
+      room > square(result.bias) && finest == sum.evidence.top())
+    result.bias = std::clamp(outlook.unmeasured_bias() + training.bias, result.bias, std::sqrt(room));
   result.bias_basis = training.bias > 0                                              ? "empirical"
                       : goal.traits.top_is_exact && finest == goal.traits.last_level ? "none"
                       : goal.stated_bias(finest, k)                                  ? "declared"
@@ -97,7 +102,6 @@ OutputResult output_result(const Sum& sum, const std::vector<LevelResult>& rows,
   }
   result.rmse = std::hypot(result.std_error, result.bias);
   result.interval = {value - half_width, value + half_width};
-  result.target = target != nullptr && goal.has_error_target ? wanted_error(*target, value) : unknown;
   result.correction = value - sum.evidence.latest(Term::alone(sum.sampled.base), k).value.mean;
   return result;
 }

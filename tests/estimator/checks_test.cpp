@@ -97,7 +97,7 @@ TEST(Checks, AnUnseenTailIsNotCalledInconsistent) {
     sample.set(z + (level == 0 ? 0.1 : spike), z + spike);
   });
   for (std::uint64_t seed = 0; seed < 20; ++seed)
-    EXPECT_TRUE(run(model, {.eps = 0.02, .seed = seed}).ok()) << seed;
+    EXPECT_FALSE(warns(run(model, {.eps = 0.02, .seed = seed}), "inconsistent-levels")) << seed;
 }
 
 TEST(Checks, AModelThatIgnoresItsLevelIsPointedOut) {

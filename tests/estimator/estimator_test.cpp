@@ -229,6 +229,57 @@ TEST(Estimator, PlainMonteCarloUsesOneLevel) {
   EXPECT_DOUBLE_EQ(multi.outputs[0].correction, multi.outputs[0].estimate - multi.levels[0].mean[0]);
 }
 
+TEST(Estimator, TheSavingIsOverWhatPlainMonteCarloReallyCosts) {
+  for (const char* options : {"", "--payoff asian", "--scheme euler", "--payoff barrier"}) {
+    const auto model = make(gbm_model(), options);
+    std::vector<double> ratios;
+    for (std::uint64_t seed = 0; seed < 5; ++seed) {
+      const double printed = run(*model, {.eps = 0.02, .seed = seed}).single_level_cost;
+      ratios.push_back(printed / run(*model, {.eps = 0.02, .seed = seed, .method = Method::mc}).cost);
+    }
+    std::ranges::sort(ratios);
+    EXPECT_NEAR(std::log2(ratios[2]), 0, 0.6) << options;
+  }
+}
+
+TEST(Estimator, AWarningIsGivenOnceForAllItsOutputs) {
+  std::vector<Output> outputs;
+  outputs.reserve(100);
+  for (int k = 0; k < 100; ++k) outputs.push_back({"p" + std::to_string(k), true});
+  const auto ignores_its_level = [](int /*level*/, Sample<double>& sample) {
+    const double z = sample.normal();
+    for (std::size_t k = 0; k < 100; ++k) sample.set(k, z, z);
+  };
+  const Report report = run(scalar_model(ignores_its_level, outputs), {.eps = 0.1});
+  ASSERT_EQ(report.warnings.size(), 1);
+  EXPECT_TRUE(report.warnings[0].message.starts_with("p0: the fine and coarse values never differed"));
+  EXPECT_TRUE(report.warnings[0].message.ends_with("Likewise for p1, p2, p3, p4 and 95 more."));
+}
+
+TEST(Estimator, AFrozenPlanThatFallsShortGoesOnAndSaysSo) {
+  const auto model = make(gbm_model(), "--payoff digital --scheme euler --strike 130 --sigma 0.3");
+  int topped_up = 0;
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    const Report report = run(*model, {.eps = 0.004, .seed = seed, .plan = PlanKind::frozen, .safety = 1});
+    EXPECT_TRUE(report.ok()) << seed;
+    EXPECT_NEAR(report.outputs[0].estimate, 0.1859454918, 0.016) << seed;
+    topped_up += report.interval_kind == "sequential" ? 1 : 0;
+  }
+  EXPECT_GT(topped_up, 0);
+  EXPECT_LT(topped_up, 20);
+}
+
+TEST(Estimator, AStoppedRunReportsTheSamplesInHand) {
+  // A frozen plan's production is one round, and this one would take hours.
+  const Report report =
+      run(*make(calibration_model(), "--known"), {.eps = 1e-6, .plan = PlanKind::frozen}, {.time_limit = 1});
+  ASSERT_EQ(report.status, "stopped");
+  ASSERT_TRUE(report.history.empty());
+  EXPECT_GT(report.levels[0].samples, 1'000'000);
+  EXPECT_GT(report.levels[0].samples, report.levels[1].samples);
+  EXPECT_NEAR(report.outputs[0].estimate, 0, 4 * report.outputs[0].rmse);
+}
+
 TEST(Estimator, ThePilotChoosesTheCoarsestLevel) {
   const auto noisy_below_two = scalar_model([](int level, Sample<double>& sample) {
     const auto [fine, coarse] = ladder(level, sample);

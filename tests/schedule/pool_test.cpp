@@ -76,22 +76,45 @@ TEST(Pool, SumsDoNotDependOnHowTheWorkWent) {
   }
 }
 
-TEST(Pool, HandsOutDearLevelsFirstAndSmallerUnitsLast) {
+TEST(Pool, AdvancesTheLevelsInStepAndHandsOutSmallerUnitsLast) {
   const auto model = model_with_leaf(4);
+  const Series coarse{Purpose::production, Term::alone(0)}, fine{Purpose::production, Term::correction(2)};
   Pool pool(model, 2, 0.1);
-  pool.open(
-      {{{Purpose::production, Term::alone(0)}, 100'000}, {{Purpose::production, Term::correction(2)}, 1000}});
+  pool.open({{coarse, 100'000}, {fine, 100'000}});
   std::vector<Unit> units;
   while (!pool.done()) {
     units.push_back(pool.take(false, 0).value());
     pool.accept(timed(model, units.back(), 1e-5));
+    EXPECT_NEAR(static_cast<double>(pool.tally(coarse).statistics.samples()),
+                static_cast<double>(pool.tally(fine).statistics.samples()), 10'000);
   }
-  EXPECT_TRUE(
-      std::ranges::is_sorted(units, std::greater(), [](const Unit& unit) { return unit.series.term.level; }));
-  EXPECT_EQ(units.front().series.term.level, 2);
+  EXPECT_EQ(units.front().series, fine);
   EXPECT_NEAR(static_cast<double>(std::ranges::max(units, {}, &Unit::count).count), 10'000, 4);
   EXPECT_LT(units[units.size() - 2].count, 200);
   EXPECT_EQ(pool.save().at(0).nodes.size(), std::popcount(25'000U));
+}
+
+TEST(Pool, HandsOutFirstTheSamplesThatCouldHoldUpTheRound) {
+  const auto model = model_with_leaf(1);
+  const Series quick{Purpose::production, Term::alone(0)}, slow{Purpose::production, Term::correction(8)};
+  Pool pool(model, 8, 0.05);
+  pool.open({{quick, 2000}, {slow, 10}});
+  for (int n = 0; n < 10; ++n) {
+    const Unit unit = pool.take(false, 0).value();
+    ASSERT_EQ(unit.series, slow);
+    pool.accept(timed(model, unit, 1));
+  }
+}
+
+TEST(Pool, ATallyInMidRoundStopsAtTheFirstMissingSample) {
+  const auto model = model_with_leaf(1);
+  Pool pool(model, 8, 0.05);
+  pool.open({{{}, 100}});
+  const Unit first = pool.take(false, 0).value(), second = pool.take(false, 0).value();
+  pool.accept(timed(model, second, 1));
+  EXPECT_EQ(pool.tally({}).statistics.samples(), 0);
+  pool.accept(timed(model, first, 1));
+  EXPECT_EQ(pool.tally({}).statistics, in_one_unit(model, {{}, 2}));
 }
 
 TEST(Pool, AFailureAheadCountsOnlyWhenItsSampleIsAskedFor) {
