@@ -11,6 +11,7 @@
 #include <optional>
 #include <type_traits>
 
+#include "options/commas.hpp"
 #include "telescope/error.hpp"
 
 namespace telescope {
@@ -58,12 +59,15 @@ void parse(const Option& option, const std::string& text, std::string& value) {
   refuse(option.name, text, fmt::format("must be one of {}", fmt::join(option.choices, ", ")));
 }
 
-void check_item(const Option& option, const std::string& item, const std::vector<std::string>& texts) {
-  const bool is_thousands =
-      item.size() > 1 && item[0] == '0' && std::isdigit(static_cast<unsigned char>(item[1])) != 0;
-  if (item.empty()) refuse(option.name, texts.back(), "a comma has nothing beside it");
-  if (is_thousands && !std::holds_alternative<std::vector<std::string>>(option.value))
-    refuse(option.name, texts.back(), "a comma separates values, so write numbers as 1000.5");
+void check_commas(const Option& option, const std::string& text) {
+  const std::optional<std::string> number = number_with_comma(option, text);
+  if (!number) return;
+  refuse(option.name, text,
+         fmt::format(
+             "a comma separates values, but {} looks like one number. Write a number with a decimal point "
+             "and no thousands separator, as in 1250.5. If these are separate values, repeat the option, "
+             "or put a space after each comma",
+             *number));
 }
 
 // Levenshtein's distance.
@@ -98,11 +102,13 @@ Value parse_value(const Option& option, const std::vector<std::string>& texts) {
       [&]<class Type>(const Type& /*fallback*/) -> Value {
         Type value{};
         if constexpr (is_list<Type>) {
+          for (const std::string& text : texts) check_commas(option, text);
           std::vector<std::string> items;
           boost::split(items, boost::join(texts, ","), [](char c) { return c == ','; });
           for (std::string& item : items) {
             boost::trim(item);
-            if (items.size() > 1) check_item(option, item, texts);
+            if (items.size() > 1 && item.empty())
+              refuse(option.name, texts.back(), "a comma has nothing beside it");
             parse(option, item, value.emplace_back());
           }
         } else {
@@ -112,6 +118,20 @@ Value parse_value(const Option& option, const std::vector<std::string>& texts) {
         return value;
       },
       option.value);
+}
+
+std::vector<std::string> texts_of(const Value& value) {
+  return std::visit(
+      []<class Type>(const Type& held) {
+        std::vector<std::string> texts;
+        if constexpr (is_list<Type>) {
+          for (const auto& item : held) texts.push_back(format_value(item));
+        } else {
+          texts.push_back(format_value(held));
+        }
+        return texts;
+      },
+      value);
 }
 
 std::string format_value(const Value& value) {

@@ -11,6 +11,9 @@ namespace telescope {
 /// The value of an option that was given once for each of `texts`. Throws InputError.
 Value parse_value(const Option& option, const std::vector<std::string>& texts);
 
+/// Texts that `parse_value` reads back as the value: one for each item of a list.
+std::vector<std::string> texts_of(const Value& value);
+
 double parse_number(const std::string& option, const std::string& text);
 
 /// " (did you mean …?)" for the name that `word` most likely misspells or abbreviates; else nothing.

@@ -8,6 +8,8 @@ namespace {
 
 const std::vector<Option> options{{"rate", 0.05, ""},
                                   {"strike", std::vector{100.0}, ""},
+                                  without_default<std::vector<double>>("costs", ""),
+                                  without_default<std::vector<std::string>>("eps", ""),
                                   {"seed", std::uint64_t{1}, ""},
                                   {"greeks", false, ""},
                                   choice("kind", {"call", "put"}, ""),
@@ -58,6 +60,43 @@ TEST(Parse, FaultsNameTheOptionAndTheValue) {
   }
 }
 
+TEST(Parse, ACommaWithinANumberIsRefused) {
+  for (const auto& [option, text] :
+       std::vector<std::pair<std::string, std::string>>{{"strike", "1,250.50"},
+                                                        {"strike", "1,250"},
+                                                        {"strike", "45,250.50"},
+                                                        {"strike", "-4,500"},
+                                                        {"strike", "1,250,500"},
+                                                        {"strike", "900,1,100"},
+                                                        {"strike", "1,250, 1,300"},
+                                                        {"strike", "1.250,50"},
+                                                        {"strike", "100,5"},
+                                                        {"strike", "0,95"},
+                                                        {"strike", "1,05"},
+                                                        {"strike", "97,5,102,5"},
+                                                        {"strike", "1,5, 2,5"},
+                                                        {"costs", "1,250.50"},
+                                                        {"costs", "8,1,024"},
+                                                        {"eps", "price=1,5"}}) {
+    const Words words{"--" + option, text};
+    EXPECT_TRUE(contains(message_of([&] { parse_options(options, words); }), "looks like one number"))
+        << text;
+  }
+}
+
+TEST(Parse, OrdinaryListsAreNot) {
+  for (const char* text :
+       {"90,100,110", "110,100,90", "95,102.5", "97.5,100,102.5", "0,100", "20,30", "100,900", "10,100,1000",
+        "100,90", "100,80,60,20", "1,2,5", "0.9,1,1.1", "1, 250.50", "90,100, 110", "1,1e3", "100,110,90"}) {
+    EXPECT_NO_THROW(parse_options(options, {"--strike", text})) << text;
+  }
+  for (const char* words :
+       {"--costs 1,100", "--costs 4,8,16,128", "--costs 1,100.5", "--costs 0,1", "--costs 3,1",
+        "--strike 1 --strike 250.50", "--eps price=1,0.5", "--eps price=1 --eps 5"}) {
+    EXPECT_NO_THROW(parse_options(options, words_of(words))) << words;
+  }
+}
+
 TEST(Parse, ConfigFilesAsPeopleSaveThemGiveOneResult) {
   const Parameters clean =
       parse_options(options, words_of("--rate 0.02 --strike 90,100 --kind put --greeks"));
@@ -82,6 +121,7 @@ TEST(Parse, ConfigFaultsNameTheLine) {
            {"rate: 1", "line 1: expected NAME = VALUE"},
            {"rate = 1\n\nrate = 2", "line 3: --rate 1 and 2: given more than once"},
            {"rate = 0,02", "line 1: --rate 0,02"},
+           {"strike = 1,250.50", "line 1: --strike 1,250.50: a comma"},
            {"greeks = maybe", "must be true or false"},
            {"greeks =", "line 1: greeks has no value"},
            {"exec = “solver”", "use straight quotes"},

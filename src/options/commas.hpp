@@ -1,0 +1,14 @@
+// A comma separates the values of a list, but people also write 1,250.50 and 97,5.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "telescope/options.hpp"
+
+namespace telescope {
+
+/// The part of a list's text that was probably meant as one number, if there is one.
+std::optional<std::string> number_with_comma(const Option& option, const std::string& text);
+
+}  // namespace telescope
