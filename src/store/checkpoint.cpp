@@ -40,6 +40,8 @@ FlatCheckpoint flatten(const Checkpoint& checkpoint) {
   const Bookmark& at = checkpoint.bookmark;
   FlatCheckpoint flat{at.phase,         at.levels.base, at.levels.finest, at.pilot_level_cost,
                       at.round_is_open, at.chain,       at.levels.indices};
+  flat.model_identity = checkpoint.model_identity;
+  flat.checkpoint_every = checkpoint.checkpoint_every;
   if (at.lesson) flat.knowledge = at.lesson->knowledge();
   for (const SavedSeries& s : checkpoint.series) {
     flat.series.push_back({static_cast<int>(s.series.purpose), s.series.term.level, s.series.term.coarse,
@@ -59,6 +61,8 @@ Checkpoint unflatten(const FlatCheckpoint& flat) {
                          flat.round_is_open,
                          flat.chain},
                         {}};
+  checkpoint.model_identity = flat.model_identity;
+  checkpoint.checkpoint_every = flat.checkpoint_every;
   if (!flat.knowledge.empty()) checkpoint.bookmark.lesson = std::make_shared<Lesson>(flat.knowledge);
   for (const SeriesRow& row : flat.series) {
     checkpoint.series.push_back(

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@ namespace telescope {
 struct Checkpoint {
   Bookmark bookmark;
   std::vector<SavedSeries> series;
+  std::string model_identity{};  ///< empty where there is none to compare
+  std::optional<double> checkpoint_every{};
 };
 
 /// What a result file holds.
@@ -59,6 +62,8 @@ struct FlatCheckpoint {
   std::vector<double> study_sums{};
   std::vector<SeriesRow> series{};
   std::vector<SumRow> sums{};
+  std::string model_identity{};
+  std::optional<double> checkpoint_every{};
 };
 
 FlatCheckpoint flatten(const Checkpoint& checkpoint);

@@ -45,7 +45,7 @@ TELESCOPE_FIELDS(SeriesRow, purpose, level, coarse_level, leaf, wanted, cost, se
                  variant)
 TELESCOPE_FIELDS(SumRow, series, role, first_leaf, leaves, samples, cost, moments, replicates, study_sums)
 TELESCOPE_FIELDS(FlatCheckpoint, phase, base, finest, pilot_level_cost, round_is_open, chain, indices,
-                 knowledge, study_sums, series, sums)
+                 knowledge, study_sums, series, sums, model_identity, checkpoint_every)
 
 template <class Type>
 concept Fielded = requires(Type& self, void (*visit)(...)) {
@@ -148,6 +148,16 @@ Report report_from_bytes(const std::string& bytes) {
   Report report;
   read(Document::from_cbor(bytes), report);
   return report;
+}
+
+std::vector<std::pair<std::string, std::string>> fields_as_text(const Settings& settings) {
+  const Document record = write(settings);
+  std::vector<std::pair<std::string, std::string>> texts;
+  for (const auto& [name, value] : record.items()) {
+    if (!value.is_null())
+      texts.emplace_back(name, value.dump(-1, ' ', false, Document::error_handler_t::replace));
+  }
+  return texts;
 }
 
 std::string to_json(const Report& report) {

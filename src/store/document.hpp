@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "store/checkpoint.hpp"
 #include "telescope/report.hpp"
@@ -21,6 +23,9 @@ Record to_record(const Document& document);
 /// For passing between ranks.
 std::string to_bytes(const Report& report);
 Report report_from_bytes(const std::string& bytes);
+
+/// The name and the value of each field that is set.
+std::vector<std::pair<std::string, std::string>> fields_as_text(const Settings& settings);
 
 /// Doubles round-trip; an unknown number is null.
 std::string to_json(const Report& report);

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <mutex>
 #include <nlohmann/json.hpp>
 #include <span>
 #include <stdexcept>
@@ -13,6 +14,19 @@ namespace telescope {
 namespace {
 
 constexpr const char* row_count = "table_rows";
+
+/// One thread's use of the library. Most builds of it are not thread-safe, and it tells open files apart by
+/// their names alone.
+class Session {
+ public:
+  [[nodiscard]] const char* image_name() const { return name_.c_str(); }
+
+ private:
+  static inline std::mutex mutex;
+  static inline std::uint64_t count = 0;
+  std::lock_guard<std::mutex> lock_{mutex};
+  std::string name_ = "/dev/null/image-" + std::to_string(++count);
+};
 
 template <class Status>
 Status checked(Status status) {
@@ -210,7 +224,8 @@ Document read_group(hid_t group, int depth) {
 }  // namespace
 
 std::string to_hdf5(const Document& document) {
-  const Handle file(H5Fcreate("/dev/null/image", H5F_ACC_TRUNC, H5P_DEFAULT, Handle(in_memory())));
+  const Session session;
+  const Handle file(H5Fcreate(session.image_name(), H5F_ACC_TRUNC, H5P_DEFAULT, Handle(in_memory())));
   write_group(file, document);
   checked(H5Fflush(file, H5F_SCOPE_GLOBAL));
   std::string image(checked(H5Fget_file_image(file, nullptr, 0)), '\0');
@@ -219,9 +234,10 @@ std::string to_hdf5(const Document& document) {
 }
 
 Document from_hdf5(const std::string& image) {
+  const Session session;
   const Handle access(in_memory());
   checked(H5Pset_file_image(access, const_cast<char*>(image.data()), image.size()));  // it takes a copy
-  const Handle file(H5Fopen("/dev/null/image", H5F_ACC_RDONLY, access));
+  const Handle file(H5Fopen(session.image_name(), H5F_ACC_RDONLY, access));
   return read_group(Handle(H5Gopen2(file, "/", H5P_DEFAULT)), 0);
 }
 

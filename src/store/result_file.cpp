@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <boost/crc.hpp>
 #include <nlohmann/json.hpp>
 #include <system_error>
+#include <utility>
 
 #include "store/hdf5_image.hpp"
 #include "store/whole_file.hpp"
@@ -57,6 +59,14 @@ bool taken(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, ignored));
 }
 
+/// Whether both come from one run, and `ours` has taken it further and is nowhere less accurate.
+bool supersedes(const Report& ours, const Report& theirs) {
+  const bool same_run = ours.model == theirs.model && ours.seed == theirs.seed && !ours.history.empty() &&
+                        !theirs.history.empty() && ours.history[0].estimate == theirs.history[0].estimate;
+  const auto no_worse = [](const OutputResult& a, const OutputResult& b) { return !(a.rmse > b.rmse); };
+  return same_run && ours.cost >= theirs.cost && std::ranges::equal(ours.outputs, theirs.outputs, no_worse);
+}
+
 }  // namespace
 
 ResultFile::ResultFile(const fs::path& path, Mode mode)
@@ -80,6 +90,7 @@ ResultFile::ResultFile(const fs::path& path, Mode mode)
     if (!lock_) refuse("another run is writing this file");
     if (taken(path_) && !may_replace_)
       refuse("the file exists; choose another name, add --overwrite, or use resume");
+    last_seal_ = last_bytes(path_, seal_size);
   } catch (const std::system_error& error) {
     refuse("cannot be written: " + error.code().message());
   }
@@ -92,16 +103,45 @@ void ResultFile::take_next_number() {
   } while (!lock_ || taken(path_));
 }
 
+bool ResultFile::publish(const std::string& image) {
+  Draft draft(path_, image);
+  if (!may_replace_) return draft.publish(path_, false);
+  return draft.publish_if(path_, [&] { return !taken(path_) || last_bytes(path_, seal_size) == last_seal_; });
+}
+
+bool ResultFile::take_back_name(const Report& report, const std::string& image) {
+  if (lost_path_.empty() || !report.ok()) return false;
+  const std::string their_seal = last_bytes(lost_path_, seal_size);
+  try {
+    if (!supersedes(report, load_result(lost_path_).report)) return false;
+  } catch (const InputError&) {
+    return false;
+  }
+  if (!Draft(lost_path_, image).publish_if(lost_path_, [&] {
+        return last_bytes(lost_path_, seal_size) == their_seal;
+      }))
+    return false;
+  std::error_code ignored;
+  if (last_bytes(path_, seal_size) == last_seal_) fs::remove(path_, ignored);
+  path_ = std::exchange(lost_path_, {});
+  return true;
+}
+
 void ResultFile::save(const Record& record) {
   std::string image = to_image(record);
-  image += seal(image);
+  const std::string new_seal = seal(image);
+  image += new_seal;
   try {
-    Draft draft(path_, image);
     // Something has taken the name since we looked: keep both.
-    while (!draft.publish(path_, may_replace_)) take_next_number();
+    while (!take_back_name(record.report, image) && !publish(image)) {
+      if (may_replace_ && lost_path_.empty()) lost_path_ = path_;
+      may_replace_ = holds_this_run_ = false;
+      take_next_number();
+    }
   } catch (const std::system_error& error) {
     throw std::system_error(error.code(), "cannot write " + path_.string());
   }
+  last_seal_ = new_seal;
   may_replace_ = holds_this_run_ = true;
 }
 

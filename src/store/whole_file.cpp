@@ -6,18 +6,25 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <cstdio>
 #include <fstream>
 #include <memory>
 #include <random>
 #include <sstream>
 #include <system_error>
+#include <thread>
 
 #include "telescope/error.hpp"
 
 namespace telescope {
 namespace {
+
+// A draft that is still in the way after two seconds belongs to a process that was killed.
+constexpr std::chrono::milliseconds pause_for_other_draft{10};
+constexpr int turns_for_other_draft = 200;
 
 [[noreturn]] void fail() { throw std::system_error(errno, std::generic_category()); }
 
@@ -36,7 +43,9 @@ Draft::Draft(const std::filesystem::path& beside, std::string_view bytes)
   throw std::system_error(cause, std::generic_category());
 }
 
-Draft::~Draft() { unlink(name_.c_str()); }
+Draft::~Draft() {
+  if (!name_.empty()) unlink(name_.c_str());
+}
 
 bool Draft::publish(const std::filesystem::path& path, bool replace) {
   if (struct stat old{}; replace && stat(path.c_str(), &old) == 0) chmod(name_.c_str(), old.st_mode & 0777);
@@ -48,12 +57,27 @@ bool Draft::publish(const std::filesystem::path& path, bool replace) {
   fail();
 }
 
+// Only one draft at a time can have the name `next`, and publishing it frees that name in the same step.
+bool Draft::publish_if(const std::filesystem::path& path, const std::function<bool()>& may_replace) {
+  const std::string next = path.parent_path() / fmt::format(".{}.next", path.filename().string());
+  for (int turn = 1; !publish(next, false); ++turn) {
+    std::this_thread::sleep_for(pause_for_other_draft);
+    if (turn % turns_for_other_draft == 0 && unlink(next.c_str()) != 0 && errno != ENOENT) fail();
+  }
+  unlink(name_.c_str());  // where `publish` made a link
+  name_ = next;
+  if (!may_replace()) return false;
+  publish(path, true);
+  name_.clear();
+  return true;
+}
+
 std::unique_ptr<WriteLock> WriteLock::try_for(const std::filesystem::path& path) {
   const std::string name = path.parent_path() / fmt::format(".{}.lock", path.filename().string());
   for (;;) {
     const int descriptor = open(name.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
     if (descriptor < 0) fail();
-    // A file system without locks gives another error; publishing is still exclusive there.
+    // A file system without locks gives another error; `Draft::publish_if` keeps runs apart there.
     const bool held = flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     struct stat status {};
     const bool removed_meanwhile = fstat(descriptor, &status) == 0 && status.st_nlink == 0;
@@ -66,6 +90,15 @@ std::unique_ptr<WriteLock> WriteLock::try_for(const std::filesystem::path& path)
 WriteLock::~WriteLock() {
   unlink(name_.c_str());
   close(descriptor_);
+}
+
+std::string last_bytes(const std::filesystem::path& path, std::size_t count) {
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  if (!file) return "";
+  const auto size = std::min<std::streamoff>(file.tellg(), static_cast<std::streamoff>(count));
+  std::string bytes(static_cast<std::size_t>(size), '\0');
+  file.seekg(-size, std::ios::end).read(bytes.data(), size);
+  return bytes;
 }
 
 std::string read_whole_file(const std::filesystem::path& path, const std::string& what) {

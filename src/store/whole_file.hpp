@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -19,6 +20,9 @@ class Draft {
 
   /// Gives the bytes their name in one step. Returns false where it is taken and may not be replaced.
   bool publish(const std::filesystem::path& path, bool replace);
+
+  /// Likewise, if `may_replace` says so. No other draft takes the name in between, even without locks.
+  bool publish_if(const std::filesystem::path& path, const std::function<bool()>& may_replace);
 
  private:
   std::string name_;
@@ -39,6 +43,9 @@ class WriteLock {
   std::string name_;
   int descriptor_;
 };
+
+/// Fewer where the file is shorter, and none where it cannot be read.
+std::string last_bytes(const std::filesystem::path& path, std::size_t count);
 
 /// Throws InputError, with the system's reason after `what`.
 std::string read_whole_file(const std::filesystem::path& path, const std::string& what);
