@@ -11,6 +11,7 @@
 #include "cli/commands.hpp"
 #include "cli/help.hpp"
 #include "cli/table.hpp"
+#include "engine/agreement.hpp"
 #include "options/values.hpp"
 #include "store/document.hpp"
 #include "telescope/run.hpp"
@@ -21,7 +22,18 @@ namespace {
 constexpr Seconds patience_with_ranks{5};
 constexpr Seconds patience_with_samples{0.25};
 
+/// Ranks that went different ways from here would wait for each other for ever.
+void require_one_command(const Invocation& invocation) {
+  const Words& words = invocation.words;
+  Facts facts;
+  if (!words.empty()) facts.emplace_back("their command", invocation.wants_help() ? "help" : words[0]);
+  if (words.size() > 1 && !words[1].starts_with('-'))
+    facts.emplace_back(named<Command>(words[0]) ? "their model" : "their file", words[1]);
+  require_agreement(invocation.transport, facts);
+}
+
 ExitCode dispatch(Invocation& invocation) {
+  require_one_command(invocation);
   if (invocation.words.empty()) throw InputError("give a command\n\n" + general_help(invocation.program));
   const std::string word = invocation.words.front();
   invocation.words.erase(invocation.words.begin());

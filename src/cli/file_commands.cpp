@@ -63,7 +63,7 @@ ExitCode replay_command(Invocation& invocation) {
   if (helped(invocation, "replay", options) || !invocation.leads()) return success;
   const Record record = load_result(invocation.take_word("a result file"));
   const auto& [report, checkpoint] = record;
-  const auto [untuned, parameters, given] =
+  const auto [untuned, parameters, given, model_options] =
       rebuild_model(invocation.models, report, invocation.words, options);
   require_same_outputs(*untuned, report);
   if (untuned->learner() != nullptr && !checkpoint.bookmark.lesson)

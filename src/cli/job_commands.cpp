@@ -62,6 +62,7 @@ ExitCode carry_out(Invocation& invocation, ParsedOrder parsed) {
 
   const Report report = lead(invocation, parsed.quiet);
   const auto path = job.saved_path();
+  for (const Warning& note : job.notes()) invocation.tell("note: " + note.message);
   if (report.status == "stopped") {
     job.rethrow_unsaved();
     invocation.tell(path ? "stopped and saved. To go on: " + command_on_file(invocation, "resume", *path)

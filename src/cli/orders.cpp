@@ -15,7 +15,9 @@ namespace {
 std::vector<Option> job_options() {
   return {
       without_default<double>("time-limit", "save and stop, with exit 75, within this many seconds"),
-      {"checkpoint-every", RunOptions().checkpoint_every, "seconds between saves"},
+      without_default<double>("checkpoint-every",
+                              fmt::format("seconds between saves (default: {}, or what a resumed run had)",
+                                          default_checkpoint_seconds)),
       without_default<std::string>("config", "read options from an INI file; the command line wins"),
       json_option,
       {"quiet", false, "show no progress"},
@@ -24,12 +26,18 @@ std::vector<Option> job_options() {
 
 void read_job_options(const Parameters& given, ParsedOrder& parsed) {
   if (given.has("time-limit")) parsed.order.options.time_limit = given.number("time-limit");
-  parsed.order.options.checkpoint_every = given.number("checkpoint-every");
+  if (given.has("checkpoint-every")) parsed.order.options.checkpoint_every = given.number("checkpoint-every");
   parsed.json = given.flag("json");
   parsed.quiet = given.flag("quiet");
 }
 
 }  // namespace
+
+Words names_of(const std::vector<Option>& options) {
+  Words names(options.size());
+  std::ranges::transform(options, names.begin(), &Option::name);
+  return names;
+}
 
 std::vector<Option> general_options(Command command) {
   std::vector<Option> options = engine_options(command);
@@ -43,9 +51,9 @@ std::vector<Option> general_options(Command command) {
 
 std::vector<Option> resume_options() {
   std::vector<Option> options = job_options();
-  const Words kept{"eps", "rel-eps", "budget", "max-level", "threads", "timeline"};
   std::ranges::copy_if(engine_options(Command::run), std::inserter(options, options.begin()),
-                       [&](const Option& option) { return std::ranges::count(kept, option.name) > 0; });
+                       [](const Option& option) { return may_change_on_resume(option.name); });
+  for (Option& option : options) option.has_default = std::holds_alternative<bool>(option.value);
   return options;
 }
 
@@ -82,6 +90,8 @@ ParsedOrder order_run(const ModelDefinition& definition, Command command, const 
     order.settings = to_settings(subset(given, engine_options(command)));
     order.parameters = subset(given, whole.options);
     order.model = whole.make(order.parameters);
+    order.model_options = whole.options;
+    order.route.model_options = names_of(whole.options);
     order.options.command = command;
     if (given.has("out")) order.options.out = given.text("out");
     order.options.overwrite = given.flag("overwrite");
@@ -118,12 +128,13 @@ Rebuilt rebuild_model(const std::vector<ModelDefinition>& models, const Report& 
       rebuilt.parameters.values[option.name] = rebuilt.given.at(option.name);
     } else if (option.role != Role::runs_code && report.parameters.has(option.name)) {
       rebuilt.parameters.values[option.name] =
-          parse_value(option, {format_value(report.parameters.at(option.name))});
+          parse_value(option, texts_of(report.parameters.at(option.name)));
     } else if (option.has_default) {
       rebuilt.parameters.values[option.name] = option.value;
     }
   }
   rebuilt.model = whole.make(rebuilt.parameters);
+  rebuilt.options = whole.options;
   return rebuilt;
 }
 
@@ -137,7 +148,10 @@ ParsedOrder order_resume(const std::vector<ModelDefinition>& models, const std::
     order.model = std::move(rebuilt.model);
     order.name = earlier.model;
     order.parameters = std::move(rebuilt.parameters);
-    order.settings = resumed_settings(earlier.options, to_settings(rebuilt.given));
+    order.model_options = rebuilt.options;
+    order.route = {.model_options = names_of(rebuilt.options), .resumes = true};
+    order.settings =
+        resumed_settings(earlier.options, to_settings(rebuilt.given), rebuilt.given.has("min-samples"));
     read_job_options(rebuilt.given, parsed);
   });
   return parsed;

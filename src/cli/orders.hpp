@@ -16,6 +16,8 @@ struct ParsedOrder {
   bool json = false, quiet = false;
 };
 
+Words names_of(const std::vector<Option>& options);
+
 /// The options of run, plan or diagnose that are not the model's.
 std::vector<Option> general_options(Command command);
 std::vector<Option> resume_options();
@@ -33,6 +35,7 @@ ParsedOrder order_resume(const std::vector<ModelDefinition>& models, const std::
 struct Rebuilt {
   std::shared_ptr<const Model> model;
   Parameters parameters, given;
+  std::vector<Option> options{};  ///< the model's
 };
 
 /// The model of a stored run. The words may hold `options` and the model's own operational ones; a command or

@@ -41,55 +41,89 @@ Engine::Engine(const Model& model, const std::string& name, const Settings& sett
   for (const Member& member : members_) workers_ += member.threads;
 }
 
-void Engine::restore(const Record& record, bool retargeted,
-                     const std::function<void(const Progress&)>& observe) {
-  const std::vector<Unit> witnesses = witness_units(*goal_->model, record);
+void Engine::connect() {
+  if (link_) return;
+  link_.emplace(transport_, *crew_);
+  check_.emplace(*link_, transport_.size(), workers_, *goal_);
+}
+
+std::vector<int> Engine::check_model(const Record& record, const Scrutiny& scrutiny,
+                                     const std::function<void(const Progress&)>& observe) {
+  const auto [witnesses, levels_left_out] = choose_witnesses(*goal_->model, record, scrutiny);
   if (const int reached = record.checkpoint.bookmark.levels.finest; reached > goal_->last) {
     throw InputError(
         fmt::format("--max-level {}: the run has already reached level {}", goal_->last, reached));
   }
-  crew_->submit(witnesses);
-  const Stopwatch clock;
-  for (std::size_t left = witnesses.size(); left > 0;) {
-    for (const Reply& reply : crew_->collect(Seconds(0.01))) require_same_samples(record, reply), --left;
-    if (left > 0) observe({.seconds = clock.seconds()});
+  connect();
+  const auto tick = [&] { observe({.seconds = link_->now(), .asked_to_stop = link_->asked_to_stop()}); };
+  std::vector<Request> requests;
+  std::vector<Unit> units;
+  for (const Witness& witness : witnesses) {
+    const Unit& unit = units.emplace_back(witness.unit);
+    requests.push_back({unit.series, unit.first + unit.count, 0, unit.tuning});
   }
+  check_->expect(requests, tick);
+
+  check_->send(0, units);
+  for (std::size_t left = units.size(); left > 0;) {
+    for (const Delivery& delivery : check_->receive()) {
+      for (const Reply& reply : delivery.replies) require_same_samples(witnesses.at(reply.id), reply);
+      left -= delivery.replies.size();
+    }
+    if (left > 0) tick();
+  }
+  return levels_left_out;
+}
+
+std::vector<int> Engine::restore(const Record& record, bool retargeted, const Scrutiny& scrutiny,
+                                 const std::function<void(const Progress&)>& observe) {
+  std::vector<int> unchecked = check_model(record, scrutiny, observe);
 
   const std::shared_ptr<const Lesson>& lesson = record.checkpoint.bookmark.lesson;
   if (retargeted && lesson && !record.report.outputs.empty() &&
       needs_retraining(*goal_, lesson->applied_to(*goal_->model), record.report.outputs[0].estimate)) {
     // Samples under the old training cannot be mixed with new ones. Their result stands meanwhile.
     restored_ = {record.report, {}};
-    return;
+    return {};
   }
 
   restored_ = record;
   retargeted_ = retargeted;
-  if (!retargeted) return;
+  if (!retargeted) return unchecked;
   // What the old target asked for may be far more than the new one needs.
   std::vector<SavedSeries>& all = restored_->checkpoint.series;
   std::ranges::for_each(all, &SavedSeries::drop_unfinished);
   std::erase_if(all, [](const SavedSeries& series) { return series.wanted == 0; });
   restored_->checkpoint.bookmark.round_is_open = false;
+  return unchecked;
 }
 
 Record Engine::lead(const std::function<void(const Progress&)>& observe) {
   const Settings& settings = goal_->settings;
   const std::vector<SavedSeries> saved =
       restored_ ? restored_->checkpoint.series : std::vector<SavedSeries>{};
-  link_.emplace(transport_, *crew_);
+  connect();
   pool_.emplace(*goal_->model, workers_, settings.unit_seconds, saved);
-  scheduler_.emplace(*link_, *pool_, members_, settings.timeline, [this, observe] {
+  const auto tick = [this, observe] {
     observe({link_->now(), pool_->seconds_left() / workers_, pool_->has_forecast(), link_->asked_to_stop()});
-  });
-  estimator_.emplace(*goal_, command_, *scheduler_);
+  };
+  scheduler_.emplace(*check_, *pool_, members_, settings.timeline, tick);
+  sampler_.emplace(*scheduler_, *check_, tick);
+  estimator_.emplace(*goal_, command_, *sampler_);
   if (restored_) {
     std::vector<Request> asked;
     asked.reserve(saved.size());
     for (const SavedSeries& series : saved) asked.push_back({series.series, series.wanted});
     estimator_->restore(restored_->checkpoint.bookmark, std::move(asked), restored_->report, retargeted_);
   }
-  return describe(estimator_->finish());
+  Report report = estimator_->finish();
+  if (check_->gave_up()) {
+    report.warnings.push_back(
+        {"ranks-unchecked",
+         "the model gave other values when it repeated the same samples, so there is no telling whether all "
+         "ranks have the same model, or draw different numbers. Take all randomness from Telescope"});
+  }
+  return describe(std::move(report));
 }
 
 Record Engine::snapshot(const std::string& status) const {

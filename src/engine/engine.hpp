@@ -4,6 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "engine/rank_check.hpp"
+#include "engine/witness.hpp"
 #include "estimator/estimator.hpp"
 #include "runtime/crew.hpp"
 #include "runtime/rank_link.hpp"
@@ -27,7 +29,9 @@ class Engine {
          Transport& transport);
 
   /// Rank 0: goes on from a stored run. Throws InputError where the model is no longer the one that made it.
-  void restore(const Record& record, bool retargeted, const std::function<void(const Progress&)>& observe);
+  /// Returns the levels that were too dear to check, which there are only if the model seems unchanged.
+  std::vector<int> restore(const Record& record, bool retargeted, const Scrutiny& scrutiny,
+                           const std::function<void(const Progress&)>& observe);
 
   /// `observe` is called many times a second, and may throw to end the run.
   Record lead(const std::function<void(const Progress&)>& observe);
@@ -42,6 +46,9 @@ class Engine {
   bool stop_sampling(Seconds patience) { return crew_->stop(patience); }
 
  private:
+  void connect();
+  std::vector<int> check_model(const Record& record, const Scrutiny& scrutiny,
+                               const std::function<void(const Progress&)>& observe);
   [[nodiscard]] Record describe(Report report) const;
 
   Command command_;
@@ -53,8 +60,10 @@ class Engine {
   std::optional<Record> restored_;
   bool retargeted_ = false;
   std::optional<RankLink> link_;
+  std::optional<RankCheck> check_;
   std::optional<Pool> pool_;
   std::optional<Scheduler> scheduler_;
+  std::optional<CheckedSampler> sampler_;
   std::optional<Estimator> estimator_;
 };
 

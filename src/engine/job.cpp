@@ -1,12 +1,16 @@
 #include "engine/job.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 #include <system_error>
 #include <utility>
 
+#include "engine/agreement.hpp"
+#include "engine/identity.hpp"
 #include "store/document.hpp"
 
 namespace telescope {
@@ -16,7 +20,27 @@ struct Stop {};
 
 bool same_goal(const Settings& a, const Settings& b) {
   return a.eps == b.eps && a.named_eps == b.named_eps && a.rel_eps == b.rel_eps && a.budget == b.budget &&
-         a.max_level == b.max_level;
+         a.max_level == b.max_level && a.min_samples == b.min_samples &&
+         (!a.pilot_limit || a.pilot_limit == b.pilot_limit);
+}
+
+/// All that decides the result. Ranks may differ in the rest, such as their threads.
+Facts facts_of(const Order& order) {
+  Facts facts{{"their command", name_of(order.options.command)}, {"their model", order.name}};
+  for (const Option& option : order.model_options) {
+    if (option.role != Role::operational && order.parameters.has(option.name))
+      facts.emplace_back("--" + option.name, format_value(order.parameters.at(option.name)));
+  }
+  Settings settings = order.settings;
+  settings.threads.reset();
+  settings.unit_seconds = 0;
+  settings.timeline = false;
+  for (auto [name, value] : fields_as_text(settings)) {
+    std::ranges::replace(name, '_', '-');
+    facts.emplace_back(name == "named-eps" ? "their named targets" : "--" + name, value);
+  }
+  std::ranges::copy(facts_of(*order.model), std::back_inserter(facts));
+  return facts;
 }
 
 Report everywhere(Transport& transport, const Report& report) {
@@ -29,6 +53,7 @@ Report everywhere(Transport& transport, const Report& report) {
 }  // namespace
 
 Stored open_stored(Transport& transport, const std::string& path) {
+  require_agreement(transport, {{"the file to resume", path}});
   Stored stored;
   together(transport, [&] {
     if (transport.rank() != 0) return;
@@ -44,7 +69,7 @@ Stored open_stored(Transport& transport, const std::string& path) {
   return stored;
 }
 
-Settings resumed_settings(const Settings& stored, const Settings& changes) {
+Settings resumed_settings(const Settings& stored, const Settings& changes, bool sets_min_samples) {
   Settings settings = stored;
   if (changes.eps || changes.rel_eps || !changes.named_eps.empty()) {
     settings.eps = changes.eps;
@@ -54,6 +79,8 @@ Settings resumed_settings(const Settings& stored, const Settings& changes) {
   }
   if (changes.budget) settings.budget = changes.budget;
   if (changes.max_level) settings.max_level = changes.max_level;
+  if (changes.pilot_limit) settings.pilot_limit = changes.pilot_limit;
+  if (sets_min_samples) settings.min_samples = changes.min_samples;
   // Samples that have been seen can no longer be part of a plan fixed in advance.
   if (!same_goal(settings, stored) && settings.plan == PlanKind::frozen) {
     settings.plan = PlanKind::adaptive;
@@ -68,9 +95,13 @@ Job::Job(Order order, Transport& transport)
     : order_(std::move(order)),
       transport_(transport),
       engine_(*order_.model, order_.name, order_.settings, order_.options.command, transport) {
+  if (transport.size() > 1) require_agreement(transport, facts_of(order_));
   together(transport, [&] {
     const RunOptions& options = order_.options;
-    require_in_range("checkpoint-every", options.checkpoint_every, positive);
+    if (order_.stored)
+      checkpoint_every_ = order_.stored->record.checkpoint.checkpoint_every.value_or(checkpoint_every_);
+    checkpoint_every_ = options.checkpoint_every.value_or(checkpoint_every_);
+    require_in_range("checkpoint-every", checkpoint_every_, positive);
     if (options.time_limit) require_in_range("time-limit", *options.time_limit, positive);
     if (transport.rank() != 0) return;
 
@@ -82,6 +113,7 @@ Job::Job(Order order, Transport& transport)
     } else if (order_.numbered_file) {
       file_ = std::make_unique<ResultFile>(order_.name + ".h5", Mode::numbered);
     }
+    if (file_) identity_ = model_identity(order_.model_options, order_.parameters);
   });
 }
 
@@ -89,6 +121,10 @@ Report Job::save(Record record) {
   record.report.model = order_.name;
   record.report.parameters = order_.parameters;
   record.report.command_line = order_.command_line;
+  reword_warnings(record.report, order_.route);
+  record.checkpoint.model_identity = identity_;
+  record.checkpoint.checkpoint_every = checkpoint_every_;
+  has_saved_ = true;
   const Stopwatch saving;
   try {
     if (file_) file_->save(record);
@@ -107,11 +143,31 @@ std::optional<std::string> Job::saved_path() const {
   return file_ && file_->holds_this_run() ? std::optional(file_->path().string()) : std::nullopt;
 }
 
+std::vector<Warning> Job::notes() const {
+  std::vector<Warning> notes;
+  if (!unchecked_levels_.empty()) {
+    notes.push_back(
+        {"levels-unchecked",
+         fmt::format("the model's options and the files that they name are as they were, so its dear "
+                     "levels ({}) were not computed again to check them",
+                     fmt::join(unchecked_levels_, ", "))});
+  }
+  if (file_ && !file_->lost_path().empty()) {
+    notes.push_back({"file-taken", fmt::format("another run wrote {} meanwhile, so this one is in {}",
+                                               file_->lost_path().string(), file_->path().string())});
+  }
+  return notes;
+}
+
 std::optional<Report> Job::restore(const std::function<void(const Progress&)>& stop_if_asked) {
   Report earlier = order_.stored->record.report;
   const bool retargeted = !same_goal(order_.settings, earlier.options);
+  const bool seems_unchanged =
+      !identity_.empty() && identity_ == order_.stored->record.checkpoint.model_identity;
+  reword_warnings(earlier, order_.route);
   try {
-    engine_.restore(order_.stored->record, retargeted, stop_if_asked);
+    unchecked_levels_ = engine_.restore(order_.stored->record, retargeted,
+                                        {seems_unchanged, order_.options.time_limit}, stop_if_asked);
   } catch (const Stop&) {
     earlier.status = "stopped";
     return earlier;
@@ -131,14 +187,14 @@ Report Job::lead(const Observer& observe) {
 
   const bool checkpoints = file_ && options.command == Command::run;
   // The first one comes early, so that even a run killed in its pilot can be resumed.
-  double next_save = std::min(options.checkpoint_every, 1.0);
+  double next_save = std::min(checkpoint_every_, 1.0);
   try {
     return save(engine_.lead([&](const Progress& progress) {
       stop_if_asked(progress);
       if (!checkpoints || progress.seconds < next_save) return;
       save(engine_.snapshot("running"));
       rethrow_unsaved();
-      next_save = progress.seconds + save_seconds_ + std::max(options.checkpoint_every, save_seconds_);
+      next_save = progress.seconds + save_seconds_ + std::max(checkpoint_every_, save_seconds_);
     }));
   } catch (const Stop&) {
     if (!checkpoints) file_.reset();
@@ -146,7 +202,21 @@ Report Job::lead(const Observer& observe) {
   } catch (const SampleFailure& failure) {
     if (checkpoints) keep_failed_run(failure);
     throw;
+  } catch (const RanksDiffer& cause) {
+    if (has_saved_) discard_mixed_samples(cause);
+    throw;
   }
+}
+
+void Job::discard_mixed_samples(const RanksDiffer& cause) {
+  if (order_.stored) return file_->save(order_.stored->record);
+  Record record = engine_.snapshot("failed");
+  record.report.outputs.clear();
+  record.report.levels.clear();
+  record.report.history.clear();
+  record.report.warnings = {{"model-failed", cause.what()}};
+  record.checkpoint = {};
+  save(std::move(record));
 }
 
 void Job::keep_failed_run(const SampleFailure& failure) {

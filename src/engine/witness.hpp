@@ -1,6 +1,7 @@
 // Whether a model is still the one that made a stored run. Each check throws InputError.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "schedule/unit.hpp"
@@ -9,16 +10,42 @@
 
 namespace telescope {
 
+/// Samples to compute again, and what the run had for them.
+struct Witness {
+  Unit unit;
+  Statistics expected;
+};
+
+/// What `resume` computes again, cheapest first. A unit's id is its place in the list.
+struct Witnesses {
+  std::vector<Witness> chosen;
+  std::vector<int> levels_left_out;
+};
+
+/// What decides how much `resume` checks.
+struct Scrutiny {
+  bool seems_unchanged = false;        ///< all that identifies the model is as it was
+  std::optional<double> time_limit{};  ///< of this leg, which must still make progress
+};
+
 /// It has the outputs and the controls that it had.
 void require_same_outputs(const Model& model, const Report& report);
 
-/// It declares what it did. Returns the units that recompute the first samples of the three cheapest terms.
-std::vector<Unit> witness_units(const Model& model, const Record& record);
+/// It declares what it did. Every saved series has a witness, unless the model seems unchanged and one
+/// would take long.
+Witnesses choose_witnesses(const Model& model, const Record& record, const Scrutiny& scrutiny);
 
-/// The reply to one of those units is what the run had.
-void require_same_samples(const Record& record, const Reply& reply);
+/// The reply to a witness is what the run had.
+void require_same_samples(const Witness& witness, const Reply& reply);
 
 /// Makes both checks here and now, on the cheapest term alone.
 void require_same_model(const Model& model, const Record& record);
+
+/// All of a reply's samples.
+Statistics total(const Reply& reply);
+
+/// |mean| + the standard deviation; and the sum of the differences in those two.
+double size_of(const Moments& moments);
+double distance(const Moments& a, const Moments& b);
 
 }  // namespace telescope

@@ -63,6 +63,7 @@ class CommandModel : public Model {
       : command_(p.text("exec")),
         inputs_(p.get<std::vector<double>>("inputs")),
         costs_(p.has("costs") ? p.get<std::vector<double>>("costs") : inputs_),
+        bounds_(p.has("bounds") ? p.get<std::vector<double>>("bounds") : std::vector<double>{}),
         afresh_(p.flag("process-per-sample")),
         retries_(p.get<std::uint64_t>("retries")),
         timeout_(p.has("sample-timeout") ? p.number("sample-timeout")
@@ -72,11 +73,13 @@ class CommandModel : public Model {
     };
     if (boost::trim_copy(command_).empty()) refuse("exec", "must be a command");
     if (!std::ranges::all_of(inputs_, [](double n) { return n == std::floor(n); }))
-      refuse("inputs", "must be whole numbers");
+      refuse("inputs", "must be whole numbers, with no thousands separators");
     if (!std::ranges::is_sorted(inputs_))
       refuse("inputs", "a level cannot have fewer inputs than the one below it");
     if (costs_.size() != inputs_.size())
       refuse("costs", fmt::format("needs one for each of the {} levels of --inputs", inputs_.size()));
+    if (!bounds_.empty() && (bounds_.size() != 2 || bounds_[0] >= bounds_[1]))
+      refuse("bounds", "must be LOW,HIGH, with LOW below HIGH");
     if (afresh_) command_ = with_absolute_program(command_);
 
     traits_ = {.outputs = {},
@@ -95,6 +98,9 @@ class CommandModel : public Model {
   [[nodiscard]] ModelTraits traits() const override { return traits_; }
   [[nodiscard]] double cost(Term term) const override {
     return costs_[term.level] + (term.coupled() ? costs_[term.coarse] : 0);
+  }
+  [[nodiscard]] std::optional<double> rare_event_bound(std::size_t /*output*/, double chance) const override {
+    return bounds_.empty() ? std::nullopt : std::optional((bounds_[1] - bounds_[0]) * chance);
   }
   void interrupt() const override { interrupted_ = true; }
 
@@ -147,6 +153,7 @@ class CommandModel : public Model {
         child->send(std::string_view(call.line).substr(!afresh_ && &call == &sent.front() ? 1 : 0), afresh_);
       for (const Call& call : sent) {
         const std::vector<double> values = parse_reply(child->read_line(timeout_), traits_.outputs.size());
+        require_in_bounds(values);
         if (afresh_) child->finish(timeout_);
         for (std::size_t k = 0; k < values.size(); ++k)
           (call.coarse ? block.coarse(k) : block.fine(k))[call.sample] = values[k];
@@ -163,6 +170,14 @@ class CommandModel : public Model {
     const std::lock_guard lock(mutex_);
     if (!afresh_) idle_.push_back(std::move(child));
     return std::nullopt;
+  }
+
+  void require_in_bounds(const std::vector<double>& values) const {
+    for (const double value : values) {
+      if (bounds_.empty() || (bounds_[0] <= value && value <= bounds_[1])) continue;
+      throw ChildFault(
+          fmt::format("replied {}, which is outside its bounds, {} to {}", value, bounds_[0], bounds_[1]));
+    }
   }
 
   // After an extra line no reply can be matched with its call, so this is not tried again.
@@ -184,7 +199,7 @@ class CommandModel : public Model {
   }
 
   std::string command_;
-  std::vector<double> inputs_, costs_;
+  std::vector<double> inputs_, costs_, bounds_;
   bool afresh_;
   std::uint64_t retries_;
   double timeout_;
@@ -216,6 +231,8 @@ ModelDefinition command_model() {
                                                positive),
           {"top-is-exact", false, "the last level is the target, so it has no bias"},
           without_default<double>("weak-order", "the bias falls by 2 to this power a level", positive),
+          without_default<std::vector<double>>(
+              "bounds", "LOW,HIGH of every output, which bound what a rare event can add"),
           {"process-per-sample", false, "start the command for each call, in a scratch folder of its own"},
           in_role(Role::operational, {"retries", std::uint64_t{2}, "further attempts at a call that fails"}),
           in_role(

@@ -116,14 +116,14 @@ std::string_view variable(const char* name) {
 /// Starts MPI and ends it, unless the program around us has started it.
 class MpiLifetime {
  public:
-  MpiLifetime() {
+  explicit MpiLifetime(bool shared) {
     MPI_Initialized(&borrowed_);
     if (borrowed_ != 0) return;
     // On one node there is no network to look for, which saves two thirds of the start-up.
     const std::string_view size = variable("OMPI_COMM_WORLD_SIZE");
     if (!size.empty() && size == variable("OMPI_COMM_WORLD_LOCAL_SIZE")) setenv("OMPI_MCA_pml", "ob1", 0);
     int provided = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+    MPI_Init_thread(nullptr, nullptr, shared ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &provided);
   }
   MpiLifetime(const MpiLifetime&) = delete;
   MpiLifetime& operator=(const MpiLifetime&) = delete;
@@ -137,7 +137,7 @@ class MpiLifetime {
 
 class World : MpiLifetime, public MpiTransport {
  public:
-  World() : MpiTransport(MPI_COMM_WORLD) {}
+  explicit World(bool shared) : MpiLifetime(shared), MpiTransport(MPI_COMM_WORLD) {}
 };
 
 }  // namespace
@@ -146,10 +146,18 @@ std::shared_ptr<Transport> ranks_of(MPI_Comm communicator) {
   return std::make_shared<MpiTransport>(communicator);
 }
 
-std::unique_ptr<Transport> join_launched_job() {
+std::shared_ptr<Transport> ranks_of_handle(int handle) {
+  int started = 0;
+  MPI_Initialized(&started);
+  if (started == 0 || mpi_has_ended())
+    throw InputError("comm: MPI is not running, or mpi4py uses another MPI library than Telescope");
+  return ranks_of(MPI_Comm_f2c(handle));
+}
+
+std::unique_ptr<Transport> join_launched_job(bool shares_mpi) {
   const auto is_set = [](const char* name) { return !variable(name).empty(); };
   if (is_set("OMPI_COMM_WORLD_SIZE") || is_set("PMIX_RANK") || is_set("PMI_RANK"))
-    return std::make_unique<World>();
+    return std::make_unique<World>(shares_mpi);
   return std::make_unique<Transport>();
 }
 

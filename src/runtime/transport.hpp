@@ -46,7 +46,11 @@ class Transport {
 };
 
 /// MPI's world if a launcher started this process, else this process alone. Owns MPI's start and end.
-std::unique_ptr<Transport> join_launched_job();
+/// With `shares_mpi`, other threads of the program may call MPI too.
+std::unique_ptr<Transport> join_launched_job(bool shares_mpi = false);
+
+/// A communicator of the caller's, by its Fortran handle. Collective.
+std::shared_ptr<Transport> ranks_of_handle(int handle);
 
 /// Throws InputError where srun has started several processes that each think themselves rank 0.
 void require_one_job(const Transport& transport);

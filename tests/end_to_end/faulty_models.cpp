@@ -1,6 +1,7 @@
 // A program whose model goes wrong on one chosen sample.
 #include <chrono>
 #include <cmath>
+#include <cstdlib>
 #include <stdexcept>
 #include <telescope/function.hpp>
 #include <telescope/run.hpp>
@@ -11,9 +12,10 @@ using namespace telescope;
 namespace {
 
 std::unique_ptr<Model> make_faulty(const Parameters& parameters) {
-  const auto sample = [fault = parameters.text("fault")](int level, Sample<double>& random) {
-    const double z = random.normal();
-    const bool struck = level == 1 && random.index() == 777;
+  const double shift = std::getenv("SHIFT") != nullptr ? 1 : 0;  // NOLINT(concurrency-mt-unsafe)
+  const auto sample = [fault = parameters.text("fault"), shift](int level, Sample<double>& random) {
+    const double z = random.normal() + shift;
+    const bool struck = fault != "none" && level == 1 && random.index() == 777;
     if (struck && fault == "throw") throw std::runtime_error("the mesh is inside out");
     if (struck && fault == "hang") std::this_thread::sleep_for(std::chrono::hours(1));
     return std::pair{struck ? NAN : z * (1 + std::exp2(-level)), z * (1 + std::exp2(1 - level))};
@@ -24,6 +26,6 @@ std::unique_ptr<Model> make_faulty(const Parameters& parameters) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return command_line(argc, argv,
-                      {{"faulty", "", "", {choice("fault", {"nan", "throw", "hang"}, "")}, make_faulty}});
+  return command_line(
+      argc, argv, {{"faulty", "", "", {choice("fault", {"nan", "throw", "hang", "none"}, "")}, make_faulty}});
 }

@@ -153,11 +153,31 @@ def test_a_result_file_is_data():
     assert "the model has changed" in cli("resume run.h5 --eps 0.05", *solver("value *= 2"), exits=2).stderr
 
 
+def test_resume_sees_a_change_on_the_finer_levels_alone():
+    job = "run command --inputs 1,2,3,4,5 --top-is-exact --keep-levels --eps 0.1 --out run.h5"
+    cli(job, *solver("value += (int(level) >= 3) * float(os.environ.get('SHIFT', 0))"))
+    option, line = solver("value += (int(level) >= 3) * float(os.environ.get('SHIFT', 0))")
+    words = "resume run.h5 --eps 0.05"
+    assert "on level 3 differ" in cli(words, option, f"SHIFT=1 {line}", exits=2).stderr
+    assert "on level 3 differ" in cli(words, option, line, env=os.environ | {"SHIFT": "1"}, exits=2).stderr
+    assert report(words, option, f"SHIFT=0 {line}")["status"] == "converged"
+
+
 def test_replay_says_when_the_model_has_changed():
     cli(f"{JOB} --out run.h5", *solver())
     words = "replay run.h5 --level 1 --sample 0"
     assert "the model has changed" not in cli(words, *solver()).stderr
     assert "the model has changed" in cli(words, *solver("value *= 2")).stderr
+
+
+def test_bounds_and_a_single_level_need_no_more_to_meet_a_target():
+    job = "run command --inputs 1 --bounds 0,1 --eps 0.05"
+    assert 0 < report(job, *solver("value = 0"))["outputs"][0]["rmse"] <= 0.05
+    assert "bias-unknown" in cli(f"{job} --weak-order 1", *solver("value = float(value > 1)"), exits=3).stderr
+
+
+def test_a_reply_outside_the_bounds_is_a_failed_sample():
+    assert "outside its bounds, 0 to 1" in cli(f"{JOB} --bounds 0,1", *solver(), exits=4).stderr
 
 
 def test_wrong_costs_get_a_hint():
@@ -174,6 +194,7 @@ def test_wrong_costs_get_a_hint():
         ("--exec cat --inputs 4,2", "--inputs 4,2"),
         ("--exec cat --inputs 1.5", "whole numbers"),
         ("--exec cat --inputs 1,2 --costs 1", "--costs 1"),
+        ("--exec cat --inputs 1 --bounds 1,0", "LOW below HIGH"),
         ("--exec cat --inputs 1 --outputs a,a", "distinct"),
     ],
 )

@@ -98,6 +98,30 @@ def test_time_limits_in_a_row_finish_the_run():
     assert bits(report("resume run.h5 --threads 8")) == unbroken()
 
 
+def test_resume_keeps_the_time_between_saves():
+    def interval():
+        with h5py.File("run.h5") as file:
+            return file["checkpoint"].attrs["checkpoint_every"]
+
+    cli(
+        "run calibration --sleep 0.01 --eps 0.001 --checkpoint-every 0.01 --time-limit 0.1 --out run.h5",
+        exits=75,
+    )
+    cli("resume run.h5 --time-limit 0.5", exits=75)
+    assert interval() == 0.01
+    cli("resume run.h5 --checkpoint-every 7 --eps 1", exits=0)
+    assert interval() == 7
+
+
+def test_resume_takes_the_options_that_warnings_advise():
+    cli("run calibration --eps 0.2 --min-samples 8 --out run.h5")
+    assert report("resume run.h5 --eps 0.19")["options"]["min_samples"] == 8
+    result = report("resume run.h5 --min-samples 500 --pilot-limit 9000")
+    assert result["options"]["pilot_limit"] == 9000
+    assert min(level["samples"] for level in result["levels"]) >= 500
+    assert report("resume run.h5 --min-samples 32")["options"]["min_samples"] == 32
+
+
 def test_a_stalled_worker_does_not_hold_up_the_result(start):
     process = start(command(f"{SLOW} --out run.h5 --checkpoint-every 0.05 --json", ranks=3))
     stalled = ranks_of(process, 3)[2]

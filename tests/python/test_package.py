@@ -5,6 +5,8 @@ import sys
 import threading
 import time
 import traceback
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -91,6 +93,8 @@ def test_estimate_plan_and_resume():
 def test_a_missed_target_warns():
     with pytest.warns(telescope.ResultWarning, match="target-missed"):
         assert not telescope.estimate(ladder, eps=0.01, levels=3).ok
+    with pytest.warns(telescope.ResultWarning, match="max_level="):
+        assert "--max-level" not in repr(telescope.estimate(ladder, eps=0.05, max_level=2))
 
 
 def test_a_models_exception_comes_back_with_its_traceback():
@@ -115,6 +119,9 @@ def test_a_models_exception_comes_back_with_its_traceback():
         (lambda z: (z, None), "coarse values"),
         (lambda z: (z + 1j, z), "real numbers"),
         (lambda z: (np.where(z > 1, np.nan, z), z), "is nan"),
+        (lambda z: (np.ma.masked_greater(z, 1), z), "fine values is masked"),
+        (lambda z: (z, [np.ma.masked_greater(z, 1)]), "coarse values is masked"),
+        (lambda z: (list(np.ma.masked_greater(z, 1)), z), "fine values is masked"),
     ],
 )
 def test_wrong_values_are_named(values, message):
@@ -123,10 +130,83 @@ def test_wrong_values_are_named(values, message):
 
 
 def test_bad_input_is_a_value_error():
-    with pytest.raises(ValueError, match="did you mean --sigma"):
+    with pytest.raises(ValueError, match=r"unknown option sigam= \(did you mean sigma=\?\)"):
         telescope.run("gbm", sigam=1, eps=1)
     with pytest.raises(ValueError, match="2 costs for 3 levels"):
         telescope.estimate(ladder, cost=[1, 2], levels=3, eps=1)
+
+
+def test_a_mask_is_never_dropped():
+    hidden = np.ma.array([1.0, 2.0, 4.0], mask=[False, True, False])
+    nest = telescope.Nested(
+        lambda random: random.normal(), lambda y, random: y + random.normal(), threshold=1
+    )
+    for name, job in {
+        "strike": lambda: telescope.run("gbm", strike=hidden, eps=1),
+        "sigma": lambda: telescope.run("gbm", sigma=hidden[1], eps=1),
+        "eps": lambda: telescope.run("gbm", eps={"price": hidden[1]}),
+        "cost": lambda: telescope.estimate(ladder, cost=hidden.__getitem__, levels=3, eps=1),
+        "growth": lambda: telescope.Model(ladder, growth=hidden),
+        "threshold": lambda: telescope.estimate(replace(nest, threshold=hidden[1]), eps=1),
+    }.items():
+        with pytest.raises(telescope.InputError, match=f"{name}: a value is masked"):
+            job()
+    with pytest.raises(telescope.ModelError, match="outer values is masked"):
+        telescope.estimate(replace(nest, outer=lambda random: np.ma.log(random.normal())), eps=0.1)
+
+    def gappy(level, random):
+        return np.ma.array(random.normal(), mask=random.first + np.arange(random.size) == 19), None
+
+    with pytest.raises(telescope.ModelError, match="sample 19: one of its fine values is masked"):
+        telescope.estimate(gappy, levels=1, eps=0.1)
+
+
+def test_a_mask_that_hides_nothing_is_fine():
+    def wrapped(level, random):
+        return [np.ma.array(values, mask=False) for values in ladder(level, random)]
+
+    assert telescope.estimate(wrapped, eps=0.1).estimate == telescope.estimate(ladder, eps=0.1).estimate
+    assert telescope.run("gbm", strike=np.ma.array([1.0, 100.25]), eps=np.array(0.1), out="run.h5").ok
+    assert len(telescope.resume("run.h5", eps=0.05).outputs) == 2
+
+
+def test_a_single_level_is_exact_unless_it_says_otherwise():
+    assert telescope.estimate(ladder, levels=1, eps=0.1).ok
+    with pytest.warns(telescope.ResultWarning, match="bias-unknown"):
+        assert not telescope.estimate(ladder, levels=1, top_is_exact=False, eps=0.1).ok
+
+
+def test_bounds_give_an_event_that_never_happened_an_error_bar():
+    def failure(level, random):
+        return random.normal() > 9, None
+
+    result = telescope.estimate(failure, levels=1, bounds=(0, 1), eps=0.001)
+    assert (result.ok, result.estimate) == (True, 0)
+    assert 0 < result.rmse <= 0.001
+    with pytest.warns(telescope.ResultWarning, match="no-variation"):
+        telescope.estimate(failure, levels=1, eps=0.001)
+
+
+def test_a_value_outside_the_bounds_is_a_failed_sample():
+    with pytest.raises(telescope.ModelError, match=r"is outside bounds=\(-2, 2\)"):
+        telescope.estimate(ladder, bounds=(-2, 2), eps=0.1)
+    for bounds in [(1, 0), (0, math.inf), 1, (0, 1, 2)]:
+        with pytest.raises(telescope.InputError, match="low < high"):
+            telescope.Model(ladder, bounds=bounds)
+
+
+def test_threads_run_save_and_load_at_once():
+    def job(seed):
+        result = (
+            telescope.estimate(ladder, eps=0.1, seed=seed, out=f"{seed}.h5")
+            if seed % 2
+            else telescope.run("gbm", eps=0.05, seed=seed, out=f"{seed}.h5")
+        )
+        return result.estimate, telescope.load(Path(result.path).rename(f"kept-{seed}.h5")).estimate
+
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(job, range(16)))
+    assert together == [job(seed) for seed in range(16)]
 
 
 def test_a_random_cannot_outlive_its_call():

@@ -2,9 +2,12 @@
 #include <filesystem>
 #include <fstream>
 #include <random>
+#include <set>
 #include <thread>
 
+#include "engine/identity.hpp"
 #include "engine/job.hpp"
+#include "engine/witness.hpp"
 #include "models/scratch.hpp"
 #include "store/result_file.hpp"
 #include "support.hpp"
@@ -20,6 +23,12 @@ Report run_for_turns(const Model& model, const Settings& settings, const std::st
   return Job(std::move(order), alone).run_everywhere([&](const Progress& /*progress*/) {
     return --turns < 0;
   });
+}
+
+/// A warning's advice depends on how the run was started.
+std::string unworded(Report report) {
+  for (Warning& warning : report.warnings) warning.message.clear();
+  return bits_of(report);
 }
 
 TEST(Resume, StopsAtRandomTurnsChangeNoBit) {
@@ -41,7 +50,7 @@ TEST(Resume, StopsAtRandomTurnsChangeNoBit) {
            {swing.get(), {.eps = 0.004}},
            {swing.get(), {.eps = 0.004, .plan = PlanKind::frozen}},
        }) {
-    const std::string unbroken = bits_of(run(*model, settings));
+    const std::string unbroken = unworded(run(*model, settings));
     const std::string path = folder.path() + "/" + std::to_string(++file);
     settings.unit_seconds = 1e-4;
     Report report;
@@ -49,13 +58,14 @@ TEST(Resume, StopsAtRandomTurnsChangeNoBit) {
     do {
       settings.threads = 1 + static_cast<int>(random() % 3);
       // The tuning starts afresh after a stop, so a leg must be able to outlast it.
-      report = run_for_turns(*model, settings, path,
-                             static_cast<int>(random() % 60) + (report.levels.empty() ? 20 * stops : 0));
+      report = run_for_turns(
+          *model, settings, path,
+          static_cast<int>(random() % (stops < 0 ? 5 : 60)) + (report.levels.empty() ? 20 * stops : 0));
       ++stops;
     } while (report.status == "stopped");
     EXPECT_GT(stops, 0);
-    EXPECT_EQ(bits_of(report), unbroken);
-    EXPECT_EQ(bits_of(resume(*model, {}, {.out = path})), unbroken);
+    EXPECT_EQ(unworded(report), unbroken);
+    EXPECT_EQ(unworded(resume(*model, {}, {.out = path})), unbroken);
   }
 }
 
@@ -144,7 +154,7 @@ TEST(Resume, ANewTargetDropsTheOpenRoundAndSurvivesAStop) {
     resume(*model, {.eps = 0.05}, {.out = copy, .time_limit = 1e-9});
     EXPECT_EQ(bits_of(resume(*model, {.eps = 0.05}, {.out = copy})), bits_of(loose));
     EXPECT_TRUE(contains(message_of([&] { resume(*model, {.max_level = 1}, {.out = path}); }),
-                         "--max-level 1: the run has already"));
+                         "Settings::max_level = 1: the run has already"));
   }
 }
 
@@ -165,6 +175,132 @@ TEST(Resume, AChangedModelIsRefusedAndTheFileKept) {
         << other;
   }
   EXPECT_EQ(read_whole_file(*options.out, ""), before);
+}
+
+/// A slow model of six levels, whose finer ones are moved by `shift` in one sample of `every`.
+auto shifted_ladder(double shift, std::uint64_t every) {
+  const auto sample = [=](int level, Sample<double>& random) {
+    const auto [fine, coarse] = ladder(level, random);
+    const double moved = random.index() % every == every - 1 ? shift : 0;
+    return std::pair{fine + (level >= 5 ? moved : 0), coarse};
+  };
+  return function_model(sample, {.last_level = 5, .top_is_exact = true});
+}
+
+TEST(Resume, AChangeOnTheLastLevelAloneIsRefused) {
+  const Scratch folder;
+  const RunOptions options{.out = folder.path() + "/run.h5"};
+  run(*shifted_ladder(0, 1), {.eps = 0.1, .keep_levels = true}, options);
+  for (const std::uint64_t every : {1, 20}) {
+    EXPECT_TRUE(contains(message_of([&] { resume(*shifted_ladder(1, every), {.eps = 0.05}, options); }),
+                         "on level 5 differ"));
+  }
+  EXPECT_TRUE(resume(*shifted_ladder(1e-14, 1), {.eps = 0.05}, options).ok());
+}
+
+TEST(Resume, DearLevelsAreLeftOutOnlyWhereTheModelSeemsUnchanged) {
+  const Scratch folder;
+  const RunOptions options{.out = folder.path() + "/run.h5"};
+  const auto model = shifted_ladder(0, 1);
+  run(*model, {.eps = 0.1, .keep_levels = true}, options);
+  Record record = load_result(*options.out);
+  record.report.workers = 1000;
+  for (SavedSeries& saved : record.checkpoint.series) saved.seconds = 3600 * saved.timed_samples;
+  EXPECT_EQ(choose_witnesses(*model, record, {.seems_unchanged = true}).levels_left_out,
+            (std::vector{3, 4, 5}));
+  std::set<int> levels;
+  for (const Witness& witness : choose_witnesses(*model, record, {}).chosen)
+    levels.insert(witness.unit.series.term.level);
+  EXPECT_EQ(levels.size(), 6);
+}
+
+TEST(Resume, AModelsIdentityFollowsTheFilesThatItsCommandNames) {
+  const Scratch folder;
+  const std::string script = folder.path() + "/solver.py";
+  const auto identity = [&](const std::string& text, const std::string& flag, const std::string& retries) {
+    std::ofstream(script) << text;
+    const std::vector<Option> options = command_model().options;
+    return model_identity(
+        options, parse_options(options, {"--exec", "python '" + script + "' " + flag, "--retries", retries}));
+  };
+  EXPECT_EQ(identity("a", "", "1"), identity("a", "", "2"));
+  EXPECT_NE(identity("a", "", "1"), identity("b", "", "1"));
+  EXPECT_NE(identity("a", "", "1"), identity("a", "-v", "1"));
+  EXPECT_EQ(model_identity({}, {}), "");
+}
+
+/// Two resumes of one file that no lock keeps apart.
+class WithoutLocks : public testing::Test {
+ protected:
+  WithoutLocks() {
+    const auto model = make(gbm_model());
+    const RunOptions options{.out = path};
+    run(*model, {.eps = 0.1}, options);
+    const std::string start = read_whole_file(path, "");
+    for (const auto& [record, eps] : {std::pair{&loose, 0.02}, std::pair{&tight, 0.002}}) {
+      resume(*model, {.eps = eps}, options);
+      *record = load_result(path);
+      std::ofstream(path, std::ios::binary) << start;
+    }
+    for (std::optional<ResultFile>* file : {&loose_file, &tight_file}) {
+      file->emplace(path, ResultFile::Mode::continued);
+      std::filesystem::remove(folder.path() + "/.run.h5.lock");
+    }
+  }
+
+  [[nodiscard]] std::optional<double> eps_in(const std::string& name) const {
+    return load_result(folder.path() + "/" + name).report.options.eps;
+  }
+
+  Scratch folder;
+  std::string path = folder.path() + "/run.h5";
+  Record loose, tight;
+  std::optional<ResultFile> loose_file, tight_file;
+};
+
+TEST_F(WithoutLocks, ALooserResultGoesBesideATighterOne) {
+  tight_file->save(tight);
+  loose_file->save(loose);
+  loose_file->save(loose);
+  EXPECT_EQ(eps_in("run.h5"), 0.002);
+  EXPECT_EQ(eps_in("run-1.h5"), 0.02);
+  EXPECT_EQ(loose_file->lost_path(), path);
+}
+
+TEST_F(WithoutLocks, TheTighterResultEndsUnderTheNameWhoeverSavedFirst) {
+  Record unfinished = tight;
+  unfinished.report.status = "running";
+  loose_file->save(loose);
+  tight_file->save(unfinished);
+  EXPECT_EQ(eps_in("run.h5"), 0.02);
+  tight_file->save(tight);
+  EXPECT_FALSE(std::filesystem::exists(folder.path() + "/run-1.h5"));
+  loose_file->save(loose);
+  EXPECT_EQ(eps_in("run.h5"), 0.002);
+}
+
+TEST_F(WithoutLocks, AWriterThatWasKilledHoldsNobodyUpForLong) {
+  std::ofstream(folder.path() + "/.run.h5.next") << "left behind";
+  tight_file->save(tight);
+  EXPECT_EQ(eps_in("run.h5"), 0.002);
+}
+
+TEST(ResultFile, ThreadsSaveAndLoadAtOnce) {
+  const Scratch folder;
+  const Record record{run(*make(gbm_model()), {.eps = 0.1}), {}};
+  std::vector<std::jthread> threads;
+  threads.reserve(4);
+  for (std::uint64_t seed = 0; seed < 4; ++seed) {
+    threads.emplace_back([&, seed] {
+      Record own = record;
+      own.report.seed = seed;
+      ResultFile file(folder.path() + "/" + std::to_string(seed), ResultFile::Mode::fresh);
+      for (int turn = 0; turn < 15; ++turn) {
+        file.save(own);
+        EXPECT_EQ(load_result(file.path()).report.seed, seed);
+      }
+    });
+  }
 }
 
 TEST(ResultFile, AnyDamageIsRefusedOrHarmless) {

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <optional>
 #include <stdexcept>
 #include <string_view>
 
@@ -18,6 +20,28 @@ std::string with_traceback(const py::object& exception) {
       .attr("rstrip")()
       .attr("encode")("utf-8", "replace")
       .cast<std::string>();
+}
+
+bool is_single(const py::handle& item) {
+  return py::isinstance<py::array>(item) && py::reinterpret_borrow<py::array>(item).ndim() == 0;
+}
+
+/// The place, along the last axis, of the first value that a mask hides. NumPy drops masks when it converts.
+std::optional<std::size_t> first_masked(const py::handle& values) {
+  if (py::isinstance<py::list>(values) || py::isinstance<py::tuple>(values)) {
+    std::size_t place = 0;
+    for (const py::handle item : values) {
+      if (const auto found = first_masked(item)) return is_single(item) ? place : *found;
+      ++place;
+    }
+    return std::nullopt;
+  }
+  if (!py::isinstance<py::array>(values) || !py::hasattr(values, "mask")) return std::nullopt;
+  const auto mask = py::array_t<bool, py::array::c_style | py::array::forcecast>::ensure(values.attr("mask"));
+  if (!mask) return std::nullopt;
+  const std::ptrdiff_t place = std::find(mask.data(), mask.data() + mask.size(), true) - mask.data();
+  if (place == mask.size()) return std::nullopt;
+  return mask.ndim() == 0 ? 0 : place % mask.shape(mask.ndim() - 1);
 }
 
 }  // namespace
@@ -53,6 +77,16 @@ void Callee::interrupt() {
 
 Numbers to_rows(const py::handle& values, std::size_t rows, std::size_t size, bool lone, const char* what,
                 std::uint64_t sample) {
+  if (const auto place = first_masked(values)) {
+    // Only a block's own values are one to a sample.
+    const bool is_sample =
+        *place < size && (std::string_view(what) == "fine" || std::string_view(what) == "coarse");
+    throw SampleError(
+        sample + (is_sample ? *place : 0),
+        fmt::format("one of its {} values is masked. Leaving a sample out would bias the answer, so "
+                    "say what it counts as, with numpy.ma.filled",
+                    what));
+  }
   const py::array given = py::array::ensure(values);
   const bool real = given && std::string_view("fiub").find(given.dtype().kind()) != std::string_view::npos;
   const std::vector<std::size_t> shape =

@@ -2,7 +2,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include <list>
+#include <algorithm>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -11,7 +12,9 @@
 #include "cli/orders.hpp"
 #include "cli/progress.hpp"
 #include "cli/table.hpp"
+#include "engine/agreement.hpp"
 #include "models/catalogue.hpp"
+#include "process.hpp"
 #include "python_model.hpp"
 #include "random.hpp"
 #include "store/document.hpp"
@@ -19,68 +22,25 @@
 namespace telescope {
 namespace {
 
-struct Process {
-  std::unique_ptr<Transport> transport = join_launched_job();
-  std::list<std::unique_ptr<Job>> lingering;  // still in a call that could not be interrupted
-  bool deserted = false;
-};
-
-// Ended by `shut_down`, never by a static destructor: that would run after Python and mpi4py have gone.
-std::unique_ptr<Process>& process_slot() {
-  static auto* slot = new std::unique_ptr<Process>();
-  return *slot;
-}
-
-Process& process() {
-  if (!process_slot()) process_slot() = std::make_unique<Process>();
-  return *process_slot();
-}
-
-// Every rank answers this before each job and when its script ends, so one that has left hangs no other.
-void roll_call(bool leaving) {
-  constexpr const char* message = "a rank's script has ended, and every rank must make the same calls";
-  if (std::exchange(process().deserted, true)) throw std::runtime_error(message);
-  together(*process().transport, [&] {
-    if (leaving) throw std::runtime_error(message);
-  });
-  process().deserted = false;
-}
-
 // A model need not expect to be called while an earlier call is still going on.
 void wait_for_lingering_calls() {
-  for (auto& jobs = process().lingering; !jobs.empty();) {
-    if (jobs.front()->engine().stop_sampling(Seconds(0.05))) jobs.pop_front();
+  while (!lingering_calls_have_ended()) {
     const py::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
   }
 }
 
-// A call that never came back is left to end with the process.
-void shut_down() {
-  if (!process_slot()) return;
-  try {
-    if (process().transport->is_open()) roll_call(true);
-  } catch (const std::runtime_error&) {  // the answer that we gave
-  }
-  static auto* abandoned = new std::list<std::unique_ptr<Job>>();
-  abandoned->splice(abandoned->end(), process_slot()->lingering);
-  process_slot().reset();
+struct Outcome {
+  Report report;
+  std::optional<std::string> path;
+  std::vector<Warning> notes{};
+};
+
+py::tuple to_python(const Outcome& outcome) {
+  return py::make_tuple(to_json(outcome.report), format_report(outcome.report), outcome.path);
 }
 
-py::tuple to_python(const Report& report, const std::optional<std::string>& path) {
-  return py::make_tuple(to_json(report), format_report(report), path);
-}
-
-void retire(std::unique_ptr<Job> job) {
-  job->close_file();
-  process().lingering.push_back(std::move(job));
-  std::erase_if(process().lingering,
-                [](const auto& old) { return old->engine().stop_sampling(Seconds(0.1)); });
-}
-
-std::pair<Report, std::optional<std::string>> carry_out(ParsedOrder parsed,
-                                                        std::optional<py::error_already_set>& signal) {
-  Transport& transport = *process().transport;
+Outcome carry_out(ParsedOrder parsed, Transport& transport, std::optional<py::error_already_set>& signal) {
   auto job = std::make_unique<Job>(std::move(parsed.order), transport);
   ProgressDisplay display;
   Stopwatch since_signals;
@@ -93,21 +53,34 @@ std::pair<Report, std::optional<std::string>> carry_out(ParsedOrder parsed,
       if (PyErr_CheckSignals() != 0) signal.emplace();
       return signal.has_value();
     });
-    auto path = job->saved_path();
+    Outcome outcome{std::move(report), job->saved_path(), job->notes()};
     retire(std::move(job));
-    return {std::move(report), std::move(path)};
+    return outcome;
   } catch (...) {
     retire(std::move(job));
     throw;
   }
 }
 
+/// The fields of telescope.Model that messages name.
+const Words model_keywords{"top-is-exact", "weak-order", "bounds"};
+
+/// For a message that may name any of these models' options.
+Route route_to_any(const std::vector<ModelDefinition>& models) {
+  Route route{Language::python};
+  for (const ModelDefinition& model : models)
+    std::ranges::copy(names_of(model.options), std::back_inserter(route.model_options));
+  return route;
+}
+
 /// `model` is a built-in one's name, a telescope.Model or Nested, or None to resume whichever built-in one
-/// the file names.
+/// the file names. `comm` is as for JobRanks. Returns the arguments of a Result, and the job's notes.
 py::tuple execute(const std::string& command, const py::object& model, const Words& words,
-                  const std::string& file) {
+                  const std::string& file, std::optional<int> comm) {
   std::vector<ModelDefinition> models = built_in_models();
-  std::string name = py::isinstance<py::str>(model) ? model.cast<std::string>() : "python";
+  const Route any_route = route_to_any(models);
+  const std::string name = py::isinstance<py::str>(model) ? model.cast<std::string>() : "python";
+  const bool has_keywords = py::hasattr(model, "top_is_exact");
   std::shared_ptr<Callee> own;
   if (!model.is_none() && !py::isinstance<py::str>(model)) {
     own = Callee::of(model);
@@ -120,19 +93,25 @@ py::tuple execute(const std::string& command, const py::object& model, const Wor
 
   std::optional<py::error_already_set> signal;
   try {
-    const auto [report, path] = [&] {
+    const Outcome outcome = [&] {
       const py::gil_scoped_release release;
-      Transport& transport = *process().transport;
-      require_one_job(transport);
       if (own) wait_for_lingering_calls();
-      roll_call(false);
-      return carry_out(command == "resume" ? order_resume(models, file, words, transport)
-                                           : order_run(model_named(models, name),
-                                                       named<Command>(command).value(), words, transport),
-                       signal);
+      const JobRanks ranks(comm);
+      Transport& transport = ranks.transport();
+      require_agreement(transport, {{"their command", command}, {"their model", name}});
+      ParsedOrder parsed = command == "resume" ? order_resume(models, file, words, transport)
+                                               : order_run(model_named(models, name),
+                                                           named<Command>(command).value(), words, transport);
+      parsed.order.route.language = Language::python;
+      if (has_keywords) parsed.order.route.model_options = model_keywords;
+      return carry_out(std::move(parsed), transport, signal);
     }();
     if (signal) throw std::move(*signal);
-    return to_python(report, path);
+    py::list notes;
+    for (const auto& [code, message] : outcome.notes) notes.append(py::make_tuple(code, message));
+    return py::make_tuple(to_python(outcome), notes);
+  } catch (const InputError& error) {
+    throw InputError(reworded(error.what(), any_route));
   } catch (const ModelError& error) {
     const py::object failure =
         py::module_::import("telescope._core")
@@ -141,6 +120,12 @@ py::tuple execute(const std::string& command, const py::object& model, const Wor
     PyErr_SetObject(py::type::of(failure).ptr(), failure.ptr());
     throw py::error_already_set();
   }
+}
+
+py::tuple load(const std::string& path) {
+  Report report = load_result(path).report;
+  reword_warnings(report, route_to_any(built_in_models()));
+  return to_python({std::move(report), path});
 }
 
 template <Variate Kind>
@@ -165,10 +150,14 @@ PYBIND11_MODULE(_core, module) {
 
   module.attr("version") = TELESCOPE_VERSION;
   module.def("execute", execute);
-  module.def("load", [](const std::string& path) { return to_python(load_result(path).report, path); });
-  module.def("rank", [] { return process().transport->rank(); });
-  module.def("size", [] { return process().transport->size(); });
-  module.def("shut_down", shut_down);
+  module.def("load", load);
+  const auto without_gil = py::call_guard<py::gil_scoped_release>();
+  module.def(
+      "rank", [] { return world().rank(); }, without_gil);
+  module.def(
+      "size", [] { return world().size(); }, without_gil);
+  module.def("shut_down", shut_down, without_gil);
+  module.attr("alone") = JobRanks::alone;
 }
 
 }  // namespace telescope

@@ -1,4 +1,8 @@
-"""The commands. Keywords are the command line's options, with _ for -."""
+"""The commands. Keywords are the command line's options, with _ for -.
+
+Each also takes `comm`, an mpi4py communicator whose ranks share the job: by default all that were launched.
+With `comm=MPI.COMM_SELF` each rank runs a job of its own.
+"""
 
 import atexit
 import dataclasses
@@ -12,6 +16,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from . import _core
+from .masks import refuse_masked
 from .model import Function, Model
 from .nested import Nested
 from .result import Result
@@ -53,6 +58,8 @@ def _words(options: Mapping[str, Any]) -> list[str]:
     words = []
     for name, value in options.items():
         option = "--" + name.replace("_", "-")
+        if getattr(value, "shape", None) == ():  # a NumPy scalar, or an array of no axes
+            value = value[()]
         if isinstance(value, Mapping):
             words += [f"{option}={key}={item}" for key, item in value.items()]
         elif isinstance(value, Iterable) and not isinstance(value, str):
@@ -78,6 +85,17 @@ def _as_model(model: Model | Function, options: dict[str, Any]) -> Model:
     return whole
 
 
+def _handle(comm: Any) -> int | None:
+    """A communicator as the engine takes it."""
+    if comm is None:
+        return None
+    if not hasattr(comm, "Is_inter"):
+        raise _core.InputError(f"comm={comm!r}: must be an mpi4py communicator, such as MPI.COMM_SELF")
+    if not comm or comm.Is_inter():
+        raise _core.InputError("comm: must be an intracommunicator that this rank belongs to")
+    return _core.alone if comm.size == 1 else int(comm.py2f())
+
+
 @contextmanager
 def _saving_on_batch_signals() -> Iterator[None]:
     """TERM and USR1 would end Python at once. As exceptions they let the run save first, as Ctrl-C does."""
@@ -93,21 +111,29 @@ def _saving_on_batch_signals() -> Iterator[None]:
 
 
 def _execute(command: str, model: str | Own | None, options: dict[str, Any], file: str = "") -> Result:
+    comm = options.pop("comm", None)
+    handle = _handle(comm)
+    refuse_masked(options | (vars(model) if isinstance(model, Nested) else {}))
     if not (model is None or isinstance(model, str | Nested)):
         model = _as_model(model, options)
+    if handle == _core.alone and isinstance(model, Model | Nested) and command != "resume":
+        # With one block to a unit, timings cannot change the order of the calls. So a solver may span ranks
+        # that each run this same job.
+        options.setdefault("unit_seconds", 1e-9)
     try:
         with _saving_on_batch_signals():
-            result = Result(*_core.execute(command, model, _words(options), file))
+            parts, notes = _core.execute(command, model, _words(options), file, handle)
     except _core.ModelError as failure:
         # Several ranks must all raise the same thing; alone, the model's own exception is more use.
-        if failure.__cause__ is None or _core.size() > 1:
+        if failure.__cause__ is None or (_core.size() if comm is None else comm.size) > 1:
             raise
         original = failure.__cause__
         original.add_note(str(failure).splitlines()[0].rstrip(": "))
     else:
-        if _core.rank() == 0:
+        result = Result(*parts)
+        if (_core.rank() if comm is None else comm.rank) == 0:
             stopped = {"stopped": "the time limit came first"} if result.status == "stopped" else {}
-            for code, message in [*stopped.items(), *result.warnings]:
+            for code, message in [*stopped.items(), *notes, *result.warnings]:
                 warnings.warn(f"[{code}] {message}", ResultWarning, stacklevel=3)
         return result
     raise original

@@ -1,16 +1,27 @@
 """A model written in Python."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from ._core import InputError, Random
+from .masks import refuse_masked
 
 Index = tuple[int, ...]
 Function = (
     Callable[[int, Random], tuple[ArrayLike, ArrayLike | None]] | Callable[[Index, Index, Random], ArrayLike]
 )
+
+
+def _is_range(bounds: Any) -> bool:
+    try:
+        low, high = bounds
+        return bool(-math.inf < low < high < math.inf)
+    except (TypeError, ValueError):
+        return False
 
 
 @dataclass(frozen=True)
@@ -26,8 +37,8 @@ class Model:
     """How many there are: by default as many as `cost` lists, or else 21."""
     cost: Sequence[float] | Callable[[int], float] | None = None
     """Of one value on each level; by default a sample costs 2**level."""
-    top_is_exact: bool = False
-    """The last level is the target itself, so it has no bias."""
+    top_is_exact: bool | None = None
+    """The last level is the target itself, so it has no bias. By default only a single level is."""
     weak_order: float | None = None
     """The bias falls by 2**weak_order a level. It is never assumed to fall faster (than by 2, without this).
 
@@ -43,8 +54,17 @@ class Model:
     The function is then one of (index, finest, random), and returns the values on the grid `index` alone.
     It is called for each corner of a term with the same random numbers, to be drawn as for the grid `finest`.
     """
+    bounds: tuple[float, float] | None = None
+    """The least and the greatest value of any output, such as (0, 1) for a probability.
+
+    They bound what a rare event can add, so an output that never varied still gets an error bar. A value
+    outside them is a failed sample.
+    """
 
     def __post_init__(self) -> None:
+        refuse_masked(vars(self))
+        if self.bounds is not None and not _is_range(self.bounds):
+            raise InputError(f"bounds={self.bounds!r}: must be finite numbers (low, high), with low < high")
         if isinstance(self.outputs, str):
             raise InputError(f"outputs={self.outputs!r}: must be a list of names")
         if self.growth is not None and self.cost is not None:
@@ -61,7 +81,15 @@ class Model:
             return self.levels - 1
         return 20 if self.cost is None or callable(self.cost) else len(self.cost) - 1
 
+    @property
+    def declared_order(self) -> float | None:
+        """The engine takes a single level as exact unless it has an order."""
+        has_bias = self.last_level == 0 and self.top_is_exact is not None and not self.top_is_exact
+        return 1 if has_bias and self.weak_order is None else self.weak_order
+
     def level_costs(self) -> list[float]:
         if callable(self.cost):
-            return [self.cost(level) for level in range(self.last_level + 1)]
+            costs = [self.cost(level) for level in range(self.last_level + 1)]
+            refuse_masked({"cost": costs})
+            return costs
         return [] if self.cost is None else list(self.cost)
