@@ -94,17 +94,50 @@ class Nest {
 
   /// Draws the block's scenarios from its streams, and returns what samples inside them.
   [[nodiscard]] virtual InnerSampler draw(Block& block) const = 0;
+  /// Draws the same scenarios, and takes one inner sample in each: a row for each mean. Returns true only if
+  /// those drew no random number, which proves that they are the means themselves.
+  [[nodiscard]] virtual bool value_once(Block& /*block*/, std::span<double> /*values*/) const {
+    return false;
+  }
+  /// For a `widened` nest: multiplies each scenario's value by its likelihood ratio.
+  virtual void weigh(Block& /*block*/, std::span<double> /*values*/) const {}
   virtual void interrupt() const {}
 
   std::size_t means = 1;
   Pace pace{1024, 4096, 1 << 22};
   bool thread_safe = true;
+  /// Its author rules out rare inner values, rare scenarios and small atoms, so none is searched for.
+  bool is_regular = false;
+  /// The same problem with its scenarios drawn further out. A shortfall is sampled from it, if there is one.
+  std::shared_ptr<const Nest> widened;
 };
 
 /// Its one output is named `probability`, `var`, `es` or `value`. Cost is counted in inner samples.
 std::unique_ptr<Model> nested_model(std::shared_ptr<const Nest> nest, Measure measure);
 
 namespace detail {
+
+/// One sample's random numbers, and whether any was asked for.
+class WatchedDraws {
+ public:
+  using Real = double;
+
+  WatchedDraws(Block& block, std::uint64_t index) : sample_(block, index) {}
+
+  double normal() { return used().normal(); }
+  double uniform() { return used().uniform(); }
+  double exponential() { return used().exponential(); }
+  [[nodiscard]] bool drew() const { return drew_; }
+
+ private:
+  Sample<double>& used() {
+    drew_ = true;
+    return sample_;
+  }
+
+  Sample<double> sample_;
+  bool drew_ = false;
+};
 
 template <class Outer, class Inner>
 class FunctionNest : public Nest {
@@ -118,19 +151,12 @@ class FunctionNest : public Nest {
   }
 
   [[nodiscard]] InnerSampler draw(Block& block) const override {
-    const std::size_t lead = block.first() % pack_size, row = lead + block.size() + pack_size;
-    std::vector<double> numbers(size * row);
-    in_lanes(block, [&](auto& random) {
-      const auto scenario = as_array<RealOf<decltype(random)>>(outer_(random));
-      for (std::size_t i = 0; i < size; ++i)
-        scenario[i].store(&numbers[i * row + lead + random.index() - block.first()]);
-    });
-    return [this, &block, lead, row, numbers = std::move(numbers)](const InnerOrder& order) {
+    return [this, &block, scenarios = Scenarios(block, outer_)](const InnerOrder& order) {
       vectorised([&]<class Real>() {
         Draws<Real> random(block.key(), order.substream);
         for (const std::uint32_t at : order.scenarios) {
           random.start(block.first() + at);
-          const Scenario scenario = scenario_at(&numbers[lead + at], row);
+          const Scenario scenario = scenarios[at];
           add_packs<Real, count>(order, &order.sums[at * count],
                                  [&] { return as_array<Real>(inner_(scenario, random)); });
         }
@@ -138,16 +164,44 @@ class FunctionNest : public Nest {
     };
   }
 
- private:
-  static Scenario scenario_at(const double* first, std::size_t stride) {
-    if constexpr (std::is_arithmetic_v<Scenario>) {
-      return *first;
-    } else {
-      Scenario scenario;
-      for (std::size_t i = 0; i < size; ++i) scenario[i] = first[i * stride];
-      return scenario;
+  [[nodiscard]] bool value_once(Block& block, std::span<double> values) const override {
+    const Scenarios scenarios(block, outer_);
+    for (std::size_t at = 0; at < block.size(); ++at) {
+      WatchedDraws random(block, block.first() + at);
+      const auto sample = as_array<double>(inner_(scenarios[at], random));
+      if (random.drew()) return false;
+      for (std::size_t k = 0; k < count; ++k) values[k * block.size() + at] = sample[k];
     }
+    return true;
   }
+
+ private:
+  /// A block's scenarios, with a row for each of their numbers. Rows have room for whole packs.
+  class Scenarios {
+   public:
+    Scenarios(Block& block, const Outer& outer)
+        : lead_(block.first() % pack_size), row_(lead_ + block.size() + pack_size), numbers_(size * row_) {
+      in_lanes(block, [&](auto& random) {
+        const auto scenario = as_array<RealOf<decltype(random)>>(outer(random));
+        for (std::size_t i = 0; i < size; ++i)
+          scenario[i].store(&numbers_[i * row_ + lead_ + random.index() - block.first()]);
+      });
+    }
+
+    Scenario operator[](std::size_t at) const {
+      if constexpr (std::is_arithmetic_v<Scenario>) {
+        return numbers_[lead_ + at];
+      } else {
+        Scenario scenario;
+        for (std::size_t i = 0; i < size; ++i) scenario[i] = numbers_[i * row_ + lead_ + at];
+        return scenario;
+      }
+    }
+
+   private:
+    std::size_t lead_, row_;
+    std::vector<double> numbers_;
+  };
 
   Outer outer_;
   Inner inner_;

@@ -34,10 +34,11 @@ Position::Position(const std::string& text) {
   require(reads(3, quantity), "its quantity must be a number within ±1e20");
 }
 
-double Position::black_scholes(double spot, double rate, double sigma) const {
-  const double discounted = strike * std::exp(-rate * maturity), deviation = sigma * std::sqrt(maturity);
-  const double d = std::log(spot / discounted) / deviation + deviation / 2;
-  return quantity * sign * (spot * normal_cdf(sign * d) - discounted * normal_cdf(sign * (d - deviation)));
+void Formula::add(const Position& position) {
+  constexpr double tiny = 1e-100;  // keeps d finite at maturity, and for a strike of 0
+  const double left = position.maturity - time_, strike = position.strike * std::exp(-rate_ * left);
+  legs_.push_back({position.sign * position.quantity, strike, std::log(std::max(strike, tiny)),
+                   position.sign * std::max(sigma_ * std::sqrt(left), tiny)});
 }
 
 Expiry::Expiry(std::vector<Position> positions) : strikes_{0}, slopes_{0}, intercepts_{0} {
@@ -58,6 +59,13 @@ Expiry::Expiry(std::vector<Position> positions) : strikes_{0}, slopes_{0}, inter
     intercepts_.back() -= position.quantity * position.strike;
   }
   strikes_.resize(std::bit_ceil(strikes_.size()), std::numeric_limits<double>::infinity());
+}
+
+bool Expiry::is_straight(double low, double high) const {
+  for (std::size_t k = 1; k < slopes_.size(); ++k) {
+    if (strikes_[k] > low && strikes_[k] < high && slopes_[k] != slopes_[k - 1]) return false;
+  }
+  return true;
 }
 
 }  // namespace telescope

@@ -13,8 +13,6 @@ struct Position {
   /// From `kind:strike:maturity:quantity`. Throws InputError.
   explicit Position(const std::string& text);
 
-  [[nodiscard]] double black_scholes(double spot, double rate, double sigma) const;
-
   double sign = 1, strike = 0, maturity = 0, quantity = 0;
 };
 
@@ -22,6 +20,10 @@ struct Position {
 class Expiry {
  public:
   explicit Expiry(std::vector<Position> positions);
+
+  [[nodiscard]] std::size_t pieces() const { return slopes_.size(); }
+  /// The payoff does not bend between these two spots.
+  [[nodiscard]] bool is_straight(double low, double high) const;
 
   template <class Real>
   [[nodiscard]] Real payoff(const Real& spot) const {
@@ -44,6 +46,34 @@ class Expiry {
 
   std::vector<double> strikes_;  // where each piece starts, padded to a power of two
   std::vector<double> slopes_, intercepts_;
+};
+
+/// The Black–Scholes value of some positions, at a time before any of them matures.
+class Formula {
+ public:
+  Formula(double time, double rate, double sigma) : time_(time), rate_(rate), sigma_(sigma) {}
+
+  void add(const Position& position);
+
+  template <class Real>
+  [[nodiscard]] Real value(const Real& log_spot) const {
+    const Real spot = exp(log_spot);
+    Real sum = 0;
+    for (const Leg& leg : legs_) {
+      const Real d = (log_spot - leg.log_strike) * (1 / leg.deviation) + leg.deviation / 2;
+      sum += leg.quantity * (spot * normal_cdf(d) - leg.strike * normal_cdf(d - leg.deviation));
+    }
+    return sum;
+  }
+
+ private:
+  /// The strike is discounted. A put has its quantity and its deviation σ√t negated.
+  struct Leg {
+    double quantity, strike, log_strike, deviation;
+  };
+
+  double time_, rate_, sigma_;
+  std::vector<Leg> legs_;
 };
 
 }  // namespace telescope

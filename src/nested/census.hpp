@@ -24,31 +24,53 @@ struct Census {
 /// Bins are equal in asinh((loss − centre)/unit): fine at the centre, and still covering any loss.
 struct Histogram {
   static constexpr double bins_per_unit = 32;
+  static constexpr std::size_t bins = 1024;
+  /// These follow the bins. A scenario has two halves of h samples, whose variances are a and b.
+  enum Sum : std::size_t {
+    scenarios = bins,
+    offsets,  ///< loss − centre
+    squares,
+    near,            ///< scenarios within the window
+    near_variances,  ///< their (a + b)/2
+    undecided,       ///< scenarios within 2 standard errors of the centre, at the greatest count
+    neighbours,      ///< those from 2 to 8 standard errors off
+    agreement,       ///< h·ab, whose mean is hσ⁴
+    disagreement,    ///< h²(a − b)²/2, whose mean is about hσ⁴ times the inner kurtosis
+    drawn,           ///< scenarios with more than one inner sample
+    all_sums
+  };
 
   /// The loss that this share of the scenarios exceeds.
   [[nodiscard]] double exceeded_by(double share) const;
   /// Of one inner sample, in the scenarios within the window.
   [[nodiscard]] double near_variance() const;
+  [[nodiscard]] double mean(Sum sum) const { return sums[sum] / sums[scenarios]; }
 
   Census census;
   std::vector<double> sums;
 };
 
-Histogram take_census(Trainer& trainer, Census census, double scenarios);
+/// Takes the censuses, and keeps what they all show of the inner samples: a rare value seen once still
+/// counts.
+class Surveyor {
+ public:
+  explicit Surveyor(Trainer& trainer) : trainer(trainer) {}
+
+  Histogram take(Census census, double scenarios);
+
+  /// NaN while no inner sample has varied.
+  [[nodiscard]] double inner_kurtosis() const { return disagreement_ / agreement_; }
+  /// A census that was to take one inner sample in each scenario found the inner function drawing.
+  [[nodiscard]] bool has_seen_draws() const { return has_seen_draws_; }
+
+  Trainer& trainer;
+
+ private:
+  double agreement_ = 0, disagreement_ = 0;
+  bool has_seen_draws_ = false;
+};
 
 /// Answers a batch of one.
 void study_losses(const Nest& nest, const Knowledge& question, Batch& batch);
-
-/// The share of the scenarios whose loss no number of inner samples tells from the threshold; 0 where that
-/// is small, or the budget too small to tell.
-double atom_at(double threshold, InnerLaw law, Trainer& trainer);
-
-struct LossSurvey {
-  double mean = 0, deviation = 0;
-  InnerLaw law;
-};
-
-/// Raises the inner count until a scenario's samples show their own variance.
-LossSurvey survey_losses(Trainer& trainer);
 
 }  // namespace telescope

@@ -43,9 +43,17 @@ InnerMeans inner_means(const Nest& nest, Block& block, Counts fine, Counts coars
                        InnerLaw law) {
   const std::size_t size = block.size(), means = nest.means;
   const bool coupled = block.term().coupled();
+  InnerMeans result{.fine = std::vector<double>(means * size),
+                    .halves = {},
+                    .variances = {std::vector<double>(size), std::vector<double>(size)},
+                    .counts = std::vector<double>(size, 1)};
+  if (fine.least == 1) {
+    result.samples = static_cast<double>(size);
+    if (nest.value_once(block, result.fine)) return result;
+    fine.least = pack_size;
+  }
+
   const Nest::InnerSampler sample_inside = nest.draw(block);
-  InnerMeans result{
-      std::vector<double>(means * size), {}, {std::vector<double>(size), std::vector<double>(size)}};
   if (coupled) result.halves = {result.fine, result.fine};
   std::vector<InnerSums> sums(means * size);
   std::vector<std::uint32_t> going(size);
@@ -73,6 +81,7 @@ InnerMeans inner_means(const Nest& nest, Block& block, Counts fine, Counts coars
       const double sum = own->sum[0] + own->sum[1], squares = own->squares[0] + own->squares[1];
       if (open[at][2] && on_whole.stops(sum, squares)) {
         open[at][2] = false;
+        result.counts[at] = static_cast<double>(count);
         for (std::size_t k = 0; k < means; ++k) {
           result.fine[k * size + at] = window.centre + (own[k].sum[0] + own[k].sum[1]) * on_whole.per_sample;
           for (std::size_t half = 0; half < 2; ++half)

@@ -9,7 +9,8 @@
 
 namespace telescope {
 
-/// Counts go from `least` to `most`, both powers of two.
+/// Counts go from `least` to `most`, both powers of two. A `least` of 1 is for an inner function that draws
+/// no random numbers. Where it draws after all, they go from a pack to `most`.
 struct Counts {
   std::uint64_t least = pack_size, most = pack_size;
 
@@ -20,6 +21,9 @@ struct Counts {
 struct InnerLaw {
   std::uint64_t least = pack_size;  ///< fewer could miss the rare values that carry their variance
   double variance = 0;
+
+  /// The inner function has drawn no random numbers, so one sample is the mean.
+  [[nodiscard]] bool is_exact() const { return least == 1; }
 
   static void fields(auto& self, const auto& visit) { visit(self.least, self.variance); }
 };
@@ -36,6 +40,7 @@ struct InnerMeans {
   std::vector<double> fine;
   std::array<std::vector<double>, 2> halves;  ///< the coarse counts' rule, on each half of the same samples
   std::array<std::vector<double>, 2> variances;  ///< of one sample in each half, summed over the means
+  std::vector<double> counts;                    ///< behind each fine mean
   double samples = 0;
 };
 

@@ -77,6 +77,7 @@ Effort next_effort(Effort effort, const Reading& seen, const Measure& measure, d
 }
 
 Counts counts_up_to(double most, InnerLaw law) {
+  if (law.is_exact()) return {1, pack_size};
   const auto power_of_two = [](double count) { return std::bit_ceil(static_cast<std::uint64_t>(count)); };
   return {std::max(law.least, power_of_two(std::sqrt(most))), std::min(power_of_two(most), most_inner)};
 }
@@ -93,22 +94,23 @@ double Quantile::error(const Measure& measure, double moved) const {
   return distance * gain_error + square(distance) / (2 * gain * std::min(tail, 1 - tail));
 }
 
-Quantile locate_quantile(const Measure& measure, const LossSurvey& survey, Trainer& trainer) {
+Quantile locate_quantile(const Measure& measure, const LossSurvey& survey, Surveyor& surveyor) {
+  const Trainer& trainer = surveyor.trainer;
   const double tail = measure.parameter, rare = std::min(tail, 1 - tail);
   Census census{.window = {survey.mean},
                 .unit = std::max(survey.deviation, 1e-9 * std::abs(survey.mean) + 1e-60),
-                .counts = {survey.law.least, survey.law.least},
+                .counts = counts_up_to(static_cast<double>(survey.law.least), survey.law),
                 .law = survey.law};
 
   Effort effort;
   for (int round = 0;; ++round) {
     const double count = effort.count, spent = trainer.cost_spent();
-    const Reading seen(tail, effort.reach(), census, take_census(trainer, census, count / rare));
+    const Reading seen(tail, effort.reach(), census, surveyor.take(census, count / rare));
     const double eps = trainer.wanted_error(seen.place, seen.scale / std::sqrt(rare),
                                             (trainer.cost_spent() - spent) * rare / count);
     const Quantile found =
         Effort{count, seen.noise / seen.scale, effort.widest}.yields(seen.place, seen.scale, rare);
-    const bool must_end = round == most_rounds ||
+    const bool must_end = round == most_rounds || (!survey.is_capped && survey.falls_short(surveyor)) ||
                           trainer.budget_left() < 16 * (trainer.cost_spent() - spent) ||
                           (!seen.is_sharp && seen.in_window && census.counts.most == most_inner);
     // An atom of the loss has no density, and a loose target needs none. A shortfall starts from just below

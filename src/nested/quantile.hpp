@@ -1,7 +1,7 @@
 // Locating a quantile of the loss, well enough that the run itself can do the rest to first order.
 #pragma once
 
-#include "nested/census.hpp"
+#include "nested/survey.hpp"
 
 namespace telescope {
 
@@ -20,6 +20,6 @@ struct Quantile {
   }
 };
 
-Quantile locate_quantile(const Measure& measure, const LossSurvey& survey, Trainer& trainer);
+Quantile locate_quantile(const Measure& measure, const LossSurvey& survey, Surveyor& surveyor);
 
 }  // namespace telescope

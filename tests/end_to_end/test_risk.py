@@ -98,9 +98,47 @@ def test_cost_counts_the_inner_samples_that_were_drawn():
     assert plain["cost"] == 32 * 2 ** plain["level"]
 
 
-def test_a_threshold_that_no_loss_reaches_is_not_a_probability_of_zero():
-    unmet = report("run portfolio-risk --threshold 50 --eps 0.01 --pilot-limit 100000", exits=3)
-    assert unmet["warnings"][0]["code"] == "no-variation"
+@pytest.mark.parametrize(
+    ("words", "eps", "exact"),
+    [
+        ("--position put:65:0.25:-1000", 0.007, 0.1283554),  # one inner path in 400,000 would pay
+        ("--position put:87:0.02:-1e5 --horizon 0.02", 0.03, None),  # one scenario in 3 million pays
+    ],
+)
+def test_a_shortfall_that_lies_in_rare_paths(words, eps, exact):
+    if exact is None:
+        # The worst 1% of the scenarios hold all of the payoff, whose mean is a put's price under the drift.
+        def put(rate):
+            d = (np.log(100 / 87) + (rate + 0.02) * 0.02) / (0.2 * np.sqrt(0.02))
+            return 1e5 * (87 * ndtr(0.2 * np.sqrt(0.02) - d) - 100 * np.exp(rate * 0.02) * ndtr(-d))
+
+        exact = put(0.08) / 0.01 - put(0.03) * np.exp(-0.03 * 0.02)
+    (es,) = report(f"run portfolio-risk {words} --measure es --tail 0.01 --eps {eps}")["outputs"]
+    assert es["estimate"] == pytest.approx(exact, abs=4 * eps)
+
+
+def test_a_far_strike_beside_a_near_one():
+    write_book(book := [("put", 65, 0.25, -1e5), ("call", 100, 0.25, 1), ("call", 100, 0.5, -1)])
+    losses = exact_losses(book, points=400_000)
+    assert estimate("--measure es --tail 0.05 --eps 0.1") == pytest.approx(losses[-20_000:].mean(), abs=0.4)
+
+
+@pytest.mark.parametrize(
+    ("words", "exact"),
+    [
+        ("--threshold 50", 0),
+        ("--threshold=-500", 1),
+        ("--position call:1000:0.25:1", 0),
+        ("--position call:1000:0.25:1 --measure var", 0),
+        ("--position call:1000:0.25:-1 --measure es", 0),
+        ("--position call:100:0.25:0 --measure es", 0),
+    ],
+)
+def test_a_certain_loss_or_a_worthless_book_meets_its_target(words, exact):
+    result = report(f"run portfolio-risk {words} --eps 0.001")
+    (output,) = result["outputs"]
+    assert not result["warnings"] and 0 < output["rmse"] <= 0.001
+    assert output["estimate"] == pytest.approx(exact, abs=output["rmse"])
 
 
 @pytest.mark.parametrize(
@@ -111,6 +149,7 @@ def test_a_threshold_that_no_loss_reaches_is_not_a_probability_of_zero():
         ("--position swap:95:1:1", "call or put"),
         ("--position put:nan:1:1", "its strike"),
         ("--position put:95:0.01:1", "before --horizon"),
+        ("--position put:95:9:1 --horizon 5 --sigma 1.5", "above 9"),
         ("--tail 0.05", "needs --measure var or es"),
         ("--measure es --tail 99", "--tail 99"),
     ],

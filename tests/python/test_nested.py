@@ -102,6 +102,88 @@ def test_an_atom_that_a_loose_run_could_bear_counts_when_it_is_tightened():
     assert not telescope.resume("run.h5", model, eps=0.005).ok
 
 
+def of_normal(inner, **options):
+    return telescope.Nested(lambda random: random.normal(), inner, **options)
+
+
+def test_a_small_atom_at_the_threshold_counts_in_the_error():
+    model = of_normal(
+        lambda y, random: np.where(np.abs(y - 2.5) < 0.1, 2.5, y) + 0.3 * random.normal(), threshold=2.5
+    )
+    with pytest.warns(telescope.ResultWarning, match="move the threshold"):
+        result = telescope.estimate(model, eps=0.0003, time_limit=60)
+    assert not result.ok
+    assert result.estimate == pytest.approx(NORMAL.cdf(-2.4), abs=2 * result.rmse)
+
+
+def test_losses_that_crowd_just_above_the_threshold_are_resolved():
+    model = of_normal(lambda y, random: np.where(np.abs(y) < 0.25, 0.01, y) + random.normal(), threshold=0)
+    result = telescope.estimate(model, eps=0.02)
+    assert result.ok and result.estimate == pytest.approx(NORMAL.cdf(0.25), abs=3 * result.rmse)
+
+
+def test_a_rare_scenario_counts_in_a_shortfall():
+    rare = NORMAL.inv_cdf(1 - 1e-4)
+    model = of_normal(lambda y, random: y + random.normal() + 1e3 * (y > rare), measure="es", tail=0.01)
+    result = telescope.estimate(model, eps=2)
+    assert result.ok and result.estimate == pytest.approx(12.66521, abs=3 * result.rmse)
+
+
+@pytest.mark.filterwarnings("ignore::telescope.ResultWarning")
+def test_a_rare_inner_value_is_not_taken_for_a_loss():
+    """One inner sample in 300,000 is 30,000, which adds 0.1 to each loss, and 2 to a careless shortfall."""
+    model = of_normal(lambda y, random: y + 3e4 * (random.uniform() < 1 / 3e5), measure="es", tail=0.05)
+    result = telescope.estimate(model, eps=0.05, budget=2e8)
+    assert not result.ok
+    assert any("rare, large values" in message for _, message in result.warnings)
+
+
+@pytest.mark.parametrize(
+    ("options", "eps", "exact"),
+    [
+        ({"measure": "var", "tail": 0.01}, 0.023, NORMAL.inv_cdf(0.99)),
+        ({"measure": "es", "tail": 0.05}, 0.02, NORMAL.pdf(NORMAL.inv_cdf(0.95)) / 0.05),
+        ({"threshold": 1}, 0.002, NORMAL.cdf(-1)),
+        ({"function": lambda means: means[0] ** 2}, 0.01, 1),
+    ],
+)
+def test_an_inner_function_that_draws_nothing_is_called_once_a_scenario(options, eps, exact):
+    valued = []
+    model = of_normal(lambda y, random: valued.append(len(y)) or y, **options)
+    result = telescope.estimate(model, eps=eps)
+    assert result.ok and result.estimate == pytest.approx(exact, abs=4 * eps)
+    assert sum(valued) < 300_000
+
+
+def test_an_inner_function_that_draws_only_in_rare_scenarios_is_still_averaged():
+    def inner(y, random):
+        return np.where(y > 3.5, y + 30 * random.normal(), y) if (y > 3.5).any() else y
+
+    result = telescope.estimate(of_normal(inner, function=lambda means: means[0] ** 2), eps=0.01)
+    assert result.ok and result.estimate == pytest.approx(1, abs=0.04)  # one sample each would give 1.2
+
+
+@pytest.mark.parametrize("noise", [lambda random: 0, lambda random: random.normal()])
+@pytest.mark.parametrize(("threshold", "exact"), [(50, 0), (-50, 1)])
+def test_a_probability_of_zero_or_one_gets_an_error(noise, threshold, exact):
+    result = telescope.estimate(of_normal(lambda y, random: y + noise(random), threshold=threshold), eps=1e-3)
+    assert result.ok and result.estimate == exact and 0 < result.rmse <= 1e-3
+
+
+@pytest.mark.parametrize("stage", ["outer", "inner", "inner without noise", "function"])
+def test_a_masked_value_is_refused(stage):
+    def masked(values, name):
+        return np.ma.masked_greater(values, 1) if name in stage else values
+
+    model = telescope.Nested(
+        lambda random: masked(random.normal(), "outer"),
+        lambda y, random: masked(y if "without" in stage else y + random.normal(), "inner"),
+        function=lambda means: masked(means[0] ** 2, "function"),
+    )
+    with pytest.raises(telescope.ModelError, match="mask"):
+        telescope.estimate(model, eps=0.1)
+
+
 @pytest.mark.filterwarnings("ignore::telescope.ResultWarning")
 def test_a_run_that_stops_in_training_has_no_estimate():
     assert math.isnan(

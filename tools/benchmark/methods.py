@@ -31,7 +31,7 @@ def nested(bench: Bench) -> None:
         Path(bench.folder, "book.ini").write_text("\n".join(lines))
         words = "diagnose portfolio-risk --config book.ini --threshold 1e9 --finest 0 --threads 1"
         start = time.perf_counter()
-        bench.timed([bench.program, *words.split(), "--samples", 20_000, "--quiet"], exits=3)
+        bench.timed([bench.program, *words.split(), "--samples", 20_000, "--quiet"])
         return f"{time.perf_counter() - start:.3f} s"
 
     table(

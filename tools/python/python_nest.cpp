@@ -16,6 +16,10 @@ constexpr std::size_t samples_a_call = 1 << 14;
 
 /// A block's scenarios: one row, or several.
 struct Scenarios {
+  [[nodiscard]] std::vector<std::size_t> shape(std::size_t size) const {
+    return rows ? std::vector{*rows, size} : std::vector{size};
+  }
+
   std::vector<double> numbers;
   std::optional<std::size_t> rows;
 };
@@ -33,12 +37,7 @@ class PythonNest : public Nest {
   [[nodiscard]] InnerSampler draw(Block& block) const override {
     const Callee::Visit visit;
     const LentRandom random(PythonRandom::of(block));
-    const py::object drawn = callee_->call("outer", py::make_tuple(random.object), block.first());
-    const py::array array = py::array::ensure(drawn);
-    const auto rows = array && array.ndim() == 2 ? std::optional<std::size_t>(array.shape(0)) : std::nullopt;
-    const Numbers numbers = to_rows(drawn, rows.value_or(1), block.size(), false, "outer", block.first());
-    return [this, &block, scenarios = Scenarios{{numbers.data(), numbers.data() + numbers.size()}, rows}](
-               InnerOrder order) {
+    return [this, &block, scenarios = draw_scenarios(block, random)](InnerOrder order) {
       const Callee::Visit visit;
       const std::size_t together = std::max<std::size_t>(samples_a_call / (order.packs * pack_size), 1);
       for (std::span rest = order.scenarios; !rest.empty(); rest = rest.subspan(order.scenarios.size())) {
@@ -48,11 +47,36 @@ class PythonNest : public Nest {
     };
   }
 
+  [[nodiscard]] bool value_once(Block& block, std::span<double> values) const override {
+    const Callee::Visit visit;
+    const LentRandom random(PythonRandom::of(block));
+    const Scenarios scenarios = draw_scenarios(block, random);
+    const auto& rows_drawn = random.object.cast<const PythonRandom&>().rows_drawn;
+    const auto by_outer = rows_drawn;
+    const py::array_t<double> given(scenarios.shape(block.size()), scenarios.numbers.data());
+    std::copy_n(call_inner(given, random, block.size(), block).data(), values.size(), values.begin());
+    return rows_drawn == by_outer;
+  }
+
  private:
+  [[nodiscard]] Scenarios draw_scenarios(const Block& block, const LentRandom& random) const {
+    const py::object drawn = callee_->call("outer", py::make_tuple(random.object), block.first());
+    const py::array array = py::array::ensure(drawn);
+    const auto rows = array && array.ndim() == 2 ? std::optional<std::size_t>(array.shape(0)) : std::nullopt;
+    const Numbers numbers = to_rows(drawn, rows.value_or(1), block.size(), false, "outer", block.first());
+    return {{numbers.data(), numbers.data() + numbers.size()}, rows};
+  }
+
+  [[nodiscard]] Numbers call_inner(const py::array& scenarios, const LentRandom& random, std::size_t size,
+                                   const Block& block) const {
+    return to_rows(callee_->call("inner", py::make_tuple(scenarios, random.object), block.first()), means,
+                   size, false, "inner", block.first());
+  }
+
   // One call for all the order's inner samples, with each scenario repeated for each of its own.
   void add_inner(const Block& block, const Scenarios& scenarios, const InnerOrder& order) const {
     const std::size_t each = order.packs * pack_size, size = each * order.scenarios.size();
-    py::array_t<double> repeated(scenarios.rows ? std::vector{*scenarios.rows, size} : std::vector{size});
+    py::array_t<double> repeated(scenarios.shape(size));
     double* to = repeated.mutable_data();
     for (std::size_t row = 0; row < scenarios.rows.value_or(1); ++row) {
       for (const std::uint32_t at : order.scenarios)
@@ -69,9 +93,7 @@ class PythonNest : public Nest {
       }
     };
     const LentRandom random({source, size});
-    const Numbers values =
-        to_rows(callee_->call("inner", py::make_tuple(repeated, random.object), block.first()), means, size,
-                false, "inner", block.first());
+    const Numbers values = call_inner(repeated, random, size, block);
     vectorised([&]<class Real>() {
       const double* from = values.data();
       for (std::size_t k = 0; k < means; ++k) {
