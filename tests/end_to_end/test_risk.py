@@ -161,7 +161,7 @@ def test_refusals(words, message):
 def test_a_fault_in_a_book_names_its_line():
     Path("book.ini").write_text("position = call:100:1:1\nposition = put:95:1:1,000\n")
     assert (
-        "book.ini, line 2: --position 000"
+        "book.ini, line 2: --position put:95:1:1,000"
         in cli("run portfolio-risk --eps 1 --config book.ini", exits=2).stderr
     )
 

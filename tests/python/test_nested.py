@@ -208,5 +208,5 @@ def test_faults_are_named():
             run(lambda y, random: np.where(random.uniform() < 1e-4, np.nan, y[0]), **options)
     with pytest.raises(telescope.InputError, match="give a threshold"):
         run(inner, tail=0.1)
-    with pytest.raises(telescope.InputError, match="tail 5"):
+    with pytest.raises(telescope.InputError, match="tail=5"):
         run(inner, measure="var", tail=5)
