@@ -40,7 +40,8 @@ struct Mention {
 bool is_option(const std::string& name, std::string_view before, const Route& route) {
   if (!before.empty() && before.back() != ' ' && before.back() != '(') return false;
   return is_setting(name) || among(run_options, name) || among(traits, name) ||
-         among(route.model_options, name) || before.ends_with("unknown option ");
+         among(route.model_options, name) || before.ends_with("unknown option ") ||
+         (name == "help" && before.ends_with("; "));
 }
 
 bool is_number(const std::string& word) {
@@ -72,6 +73,7 @@ std::vector<Mention> mentions_in(const std::string& message, const Route& route)
 
 std::string spelt(const Mention& mention, const Route& route) {
   const auto& [start, end, name, value] = mention;
+  if (name == "help" && route.language != Language::command_line) return "`telescope run MODEL --help`";
   std::string field = name;
   std::ranges::replace(field, '-', '_');
   if (among(traits, name) && !among(route.model_options, name))

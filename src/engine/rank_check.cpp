@@ -19,8 +19,12 @@ constexpr std::uint64_t first_trial_id = std::uint64_t{1} << 63;  // the pool co
 constexpr double free_seconds = 0.1, share_of_run = 0.01;
 // However slow the model, they may have this share of the cost that the first round gives each worker.
 constexpr double share_of_first_round = 0.125;
-// A term's comparisons start with one block of this size, and grow by this factor.
-constexpr std::uint64_t first_block = 32, growth = 4;
+// A term's comparisons start with one block of this size. Single samples double until they are as many.
+constexpr std::uint64_t first_block = 32, growth = 8;
+// Two payoffs of 0 show nothing. So whatever it costs, they go on until the values vary, or up to this many.
+constexpr std::uint64_t most_alike_samples = 16;
+// What rank 0 spends on each rank's unit and reply.
+constexpr double seconds_to_serve = 20e-6;
 // They stop at the cost of this many of the coarsest samples.
 constexpr double most_samples = 2048;
 
@@ -76,7 +80,8 @@ std::vector<Delivery> RankCheck::receive() {
 
 std::uint64_t RankCheck::next_count(const Subject& subject) const {
   const std::uint64_t first = goal_.traits.pace.leaf == 1 ? 1 : first_block;
-  return std::min(std::max(first, growth * subject.compared), std::bit_floor(subject.request.samples));
+  const std::uint64_t grown = (subject.compared < first_block ? 2 : growth) * subject.compared;
+  return std::min(std::max(first, grown), std::bit_floor(subject.request.samples));
 }
 
 /// A block that grows is computed again, but single samples need not be.
@@ -89,8 +94,26 @@ double RankCheck::next_cost(const Subject& subject) const {
          goal_.model->cost(subject.request.series.term);
 }
 
+/// Whether the first term that was compared has shown two different values of an output with a target.
+bool RankCheck::has_varied() const {
+  const std::size_t output = goal_.targets.empty() ? 0 : goal_.targets[0].output;
+  Moments seen;
+  for (const Trial& trial : trials_) {
+    if (trial.unit.series == trials_[0].unit.series && trial.first &&
+        !trial.first->statistics.outputs.empty())
+      seen.merge(trial.first->statistics.outputs[output].fine);
+  }
+  return seen.m2 > 0;
+}
+
 RankCheck::Subject* RankCheck::affordable() {
   if (gave_up_) return nullptr;
+  for (Subject& subject : subjects_) {
+    const bool was_first = !trials_.empty() && subject.request.series == trials_[0].unit.series;
+    if (was_first && subject.compared < most_alike_samples && next_count(subject) > subject.compared &&
+        !has_varied())
+      return &subject;
+  }
   const double most_cost = most_samples * goal_.model->cost(Term::alone(goal_.first));
   Subject* cheapest = nullptr;
   for (Subject& subject : subjects_) {
@@ -113,6 +136,7 @@ std::size_t RankCheck::open_everywhere(Subject& subject) {
   const Request& request = subject.request;
   const std::uint64_t first = next_first(subject);
   free_cost_ -= next_cost(subject);
+  seconds_spent_ += seconds_to_serve * ranks_;
   subject.compared = next_count(subject);
   const std::uint64_t leaf = leaf_size(*goal_.model, request.series.term);
   const std::size_t trial =
@@ -198,11 +222,11 @@ std::string RankCheck::difference(const Answer& a, const Answer& b) const {
     const auto target = std::ranges::find(goal_.targets, k, &Target::output);
     for (const auto side : {&OutputMoments::fine, &OutputMoments::coarse}) {
       const double size = size_of(ours.*side);
-      const double wanted = target == goal_.targets.end() || size == 0
-                                ? infinity
-                                : std::min(target->eps, target->rel_eps * size);
-      const double tolerance =
-          std::clamp(share_of_target * wanted, least_tolerance * size, most_tolerance * size);
+      double tolerance = most_tolerance * size;
+      if (target != goal_.targets.end() && size > 0) {
+        const double wanted = std::min(target->eps, target->rel_eps * size);
+        tolerance = std::clamp(share_of_target * wanted, least_tolerance * size, tolerance);
+      }
       if (distance(ours.*side, theirs.*side) <= tolerance) continue;
       return fmt::format("'{}' has the mean {:.9g} on rank {}, and {:.9g} on rank {}",
                          goal_.traits.outputs[k].name, (ours.*side).mean, a.rank, (theirs.*side).mean,

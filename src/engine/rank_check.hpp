@@ -63,6 +63,7 @@ class RankCheck : public Link {
   [[nodiscard]] std::uint64_t next_first(const Subject& subject) const;
   [[nodiscard]] std::uint64_t next_count(const Subject& subject) const;
   [[nodiscard]] double next_cost(const Subject& subject) const;
+  [[nodiscard]] bool has_varied() const;
   /// The cheapest comparison that is left, if the time allows it.
   Subject* affordable();
   /// Returns the trial's index.

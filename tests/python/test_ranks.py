@@ -75,6 +75,13 @@ def test_ranks_that_differ_are_all_told_how():
         assert "comm=MPI.COMM_SELF" in messages[0]
 
 
+def test_slow_samples_that_agree_only_in_being_zero_prove_nothing():
+    payoff = "(time.sleep(0.12), np.maximum(random.normal() - rank / 5, 0) * (random.first > 1))[1]"
+    job = f"telescope.estimate(lambda level, random: ({payoff}, None), levels=1, slow=True, eps=0.3)"
+    for message in outcomes(job)[0]:
+        assert "the ranks have different models" in message
+
+
 def test_a_difference_found_late_leaves_no_mixed_samples():
     job = "telescope.estimate(call(100 + rank, 4), eps=0.01, coarsest=0, out='run.h5', checkpoint_every=1e-3)"
     for message in outcomes(job)[0]:
