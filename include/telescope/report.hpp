@@ -44,6 +44,9 @@ struct Reduction {
   bool antithetic = false;
   double drift = 0;
   std::vector<double> coefficients;
+  /// The first target's variance on one level under the reduction that suits plain Monte Carlo, per unit of
+  /// cost.
+  double single_level_variance = std::numeric_limits<double>::quiet_NaN();
 };
 
 struct DroppedLevel {

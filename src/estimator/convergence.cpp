@@ -65,6 +65,13 @@ class Corrections {
     return top_ > lowest_ && stands_out(top_, 2) && std::abs(on(top_).mean) > largest_below_top(0);
   }
 
+  /// Whether more evidence is needed. A declared order is no answer to a variance that seems not to fall.
+  [[nodiscard]] bool leave_doubt(Trend trend) const {
+    if (trend != Trend::assumed || top_ == lowest_) return trend == Trend::unclear;
+    return settled(on(top_)) && on(top_).variance() > least_fall * on(top_ - 1).variance() &&
+           !is_weakly_coupled();
+  }
+
   /// The highest level on which the values differ; below the lowest correction if there is none.
   [[nodiscard]] int last_different() const {
     int level = top_;
@@ -112,9 +119,13 @@ class Corrections {
       const Slope alpha = fit_alpha(evidence_, output_, evidence_.ladder(), levels);
       if (alpha.value - shows_decay * alpha.error > least_rate) return true;
     }
+    if (on(top_).m2 == 0 || (variance_stays(top_) && !is_weakly_coupled())) return false;
     const double top_at_most = std::abs(on(top_).mean) + shows_decay * on(top_).std_error();
-    return !variance_stays(top_) && on(top_).m2 > 0 &&
-           top_at_most < least_fall * largest_below_top(-shows_decay);
+    for (int below = lowest_; below < top_; ++below) {
+      const double at_least = std::abs(on(below).mean) - shows_decay * on(below).std_error();
+      if (top_at_most < at_least * std::pow(least_fall, top_ - below)) return true;
+    }
+    return false;
   }
 
   [[nodiscard]] double variance_excess(int level, int below, double ratio) const {
@@ -187,7 +198,7 @@ bool needs_a_further_level(const Goal& goal, const Evidence& evidence, std::size
     return top - last_different < identical_levels_tried && evidence.best_sampled_value(output).m2 > 0;
   const Moments& seen = evidence.fullest(Term::correction(top), output).value;
   const bool is_in_doubt =
-      trend == Trend::unclear ? settled(seen) : trend == Trend::assumed && is_well_measured(seen);
+      corrections.leave_doubt(trend) ? settled(seen) : trend == Trend::assumed && is_well_measured(seen);
   if (is_in_doubt && !corrections.is_weakly_coupled()) return true;
   // A frozen plan should not wait for production to show the growth.
   return corrections.have_just_turned() || (goal.is_frozen() && corrections.may_be_growing());
@@ -197,10 +208,10 @@ bool needs_more_samples(const Goal& goal, const Evidence& evidence, Term term, s
                         Trend trend) {
   const int top = evidence.top();
   const Moments& seen = evidence.fullest(term, output).value;
-  if (!term.coupled() || top == goal.first + 1 || is_well_measured(seen)) return false;
-  if (trend == Trend::unclear) return term.level >= top - 2;
-  return trend == Trend::assumed && term.level >= top - 2 &&
-         static_cast<double>(seen.count) * evidence.counted_cost(term) < goal.quick_cost() / 4;
+  if (!term.coupled() || term.level < top - 2 || top == goal.first + 1 || is_well_measured(seen))
+    return false;
+  const bool is_quick = static_cast<double>(seen.count) * evidence.counted_cost(term) < goal.quick_cost() / 4;
+  return Corrections(goal, evidence, output).leave_doubt(trend) || (trend == Trend::assumed && is_quick);
 }
 
 }  // namespace telescope

@@ -188,7 +188,7 @@ void Estimator::use_model(const Model& model) { goal_ = Goal(model, Settings(goa
 
 void Estimator::apply_reduction() {
   goal_.model = &tuned_.emplace(model_, to_tuning(reduction_, at_.lesson, goal_.settings.sampler));
-  evidence_.begin(tuned_->tuning(), training_cost_, reduction_.cost);
+  evidence_.begin(tuned_->tuning(), training_cost_, reduction_);
 }
 
 /// Returns true where it has just chosen one.

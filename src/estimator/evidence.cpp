@@ -24,7 +24,7 @@ Evidence::Evidence(const Goal& goal, Sampler& sampler) : goal_(goal), sampler_(s
 
 Evidence::Evidence(const Evidence& known, const Levels& levels, Purpose purpose)
     : Evidence(known.goal_, known.sampler_) {
-  begin(known.tuning_, known.training_cost_, known.tuning_cost_);
+  begin(known.tuning_, known.training_cost_, known.reduction_);
   for (const auto& [series, tally] : known.tallies_) record(series, tally);
   for (const Term term : levels.terms()) {
     const Series series{purpose, goal_.actual(term)};
@@ -36,10 +36,10 @@ Evidence::Evidence(const Evidence& known, const Levels& levels, Purpose purpose)
   add_up_costs();
 }
 
-void Evidence::begin(const Tuning& tuning, double training_cost, double tuning_cost) {
+void Evidence::begin(const Tuning& tuning, double training_cost, const Reduction& reduction) {
   tuning_ = tuning;
   training_cost_ = training_cost;
-  tuning_cost_ = tuning_cost;
+  reduction_ = reduction;
 }
 
 void Evidence::extend(std::vector<Request> requests) {

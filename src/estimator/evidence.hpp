@@ -9,6 +9,7 @@
 
 #include "estimator/goal.hpp"
 #include "estimator/sampler.hpp"
+#include "telescope/report.hpp"
 
 namespace telescope {
 
@@ -33,8 +34,8 @@ class Evidence {
   Evidence(const Evidence&) = delete;
   Evidence& operator=(const Evidence&) = delete;
 
-  /// Sets the tuning of all samples, and what it cost to train the model and to choose that tuning.
-  void begin(const Tuning& tuning, double training_cost, double tuning_cost);
+  /// Sets the tuning of all samples, what it cost to train the model, and the choice that the tuning follows.
+  void begin(const Tuning& tuning, double training_cost, const Reduction& reduction);
   /// Unlike the lookups, this takes terms in the model's own numbers.
   void extend(std::vector<Request> requests);
 
@@ -78,10 +79,11 @@ class Evidence {
   [[nodiscard]] double seconds(Term term) const;
 
   [[nodiscard]] const Tuning& tuning() const { return tuning_; }
+  [[nodiscard]] const Reduction& reduction() const { return reduction_; }
   [[nodiscard]] const Goal& goal() const { return goal_; }
   [[nodiscard]] double cost_spent() const { return preparation_cost() + cost_spent_ + cost_ahead_; }
   /// Parts of that.
-  [[nodiscard]] double preparation_cost() const { return training_cost_ + tuning_cost_; }
+  [[nodiscard]] double preparation_cost() const { return training_cost_ + reduction_.cost; }
   [[nodiscard]] double cost_ahead() const { return cost_ahead_; }
   [[nodiscard]] double training_cost() const { return training_cost_; }
 
@@ -104,7 +106,8 @@ class Evidence {
   const Tally* best_sampled_ = &nothing_;
   int top_, highest_alone_ = 0;
   Tuning tuning_;
-  double training_cost_ = 0, tuning_cost_ = 0, cost_spent_ = 0, cost_ahead_ = 0, seconds_spent_ = 0;
+  Reduction reduction_;
+  double training_cost_ = 0, cost_spent_ = 0, cost_ahead_ = 0, seconds_spent_ = 0;
 };
 
 }  // namespace telescope

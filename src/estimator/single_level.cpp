@@ -11,6 +11,11 @@ namespace telescope {
 // finest.
 double single_level_cost(const Goal& goal, const Evidence& evidence, const Levels& levels,
                          const Report& report, const std::vector<Outlook>& outlooks) {
+  // It chooses its own variance reduction, and takes the same as this run where that is better.
+  const double under_this = outlooks[goal.targets.front().output].variance(Term::alone(evidence.top())) *
+                            (evidence.tuning().antithetic ? 2 : 1);
+  const double own_reduction = std::fmin(evidence.reduction().single_level_variance / under_this, 1);
+
   const auto cost_on = [&](Term plain) {
     auto samples = static_cast<double>(goal.first_samples(plain));
     for (const Target& target : goal.targets) {
@@ -24,7 +29,8 @@ double single_level_cost(const Goal& goal, const Evidence& evidence, const Level
       const double dependence = evidence.latest(Term::alone(evidence.base()), k).value.dependence;
       const double allowed = std::isnan(eps) ? square(result.std_error) : variance_budget(eps, bias);
       if (allowed > 0)
-        samples = std::max(samples, std::ceil(dependence * outlooks[k].variance(plain) / allowed));
+        samples =
+            std::max(samples, std::ceil(own_reduction * dependence * outlooks[k].variance(plain) / allowed));
     }
     return samples * evidence.planning_cost(plain);
   };

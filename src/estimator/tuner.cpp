@@ -57,6 +57,7 @@ class Tuner {
     if (!best.coefficients.empty()) methods.emplace_back("control");
     if (best.drift != 0) methods.emplace_back("importance");
     if (!methods.empty()) best.methods = fmt::format("{}", fmt::join(methods, ","));
+    best.single_level_variance = single_level_variance();
     best.cost = cost_;
     return best;
   }
@@ -117,6 +118,27 @@ class Tuner {
     job = std::min(job, goal_.budget);
     samples_ = static_cast<std::uint64_t>(std::clamp(job / (100 * cost_each), least, 8 * least));
     return job > 4 * least * cost_each || !goal_.reduction.automatic;
+  }
+
+  /// `--method mc` tunes for one level alone, and often gains more. The reported saving must allow for that.
+  double single_level_variance() {
+    if (targets_.empty() || !goal_.reduction.automatic || goal_.is_sobol() ||
+        goal_.settings.method == Method::mc)
+      return unknown;
+    const Term alone = Term::alone(terms_.back().level);
+    const std::uint64_t samples =
+        std::max(least_samples() / goal_.traits.outputs.size(), least_samples() / 8);
+    if (3 * static_cast<double>(samples) * goal_.model->cost(alone) > goal_.budget / 64) return unknown;
+    auto probes = probe({{Tuning::Use::regress, false}, {Tuning::Use::regress, true}}, {alone}, samples);
+    const std::size_t k = targets_.front().output;
+    if (!settled(probes[0].front().statistics.outputs[layout_.value(layout_.features + k)].value))
+      return unknown;
+    const auto variance = [&](const std::vector<Probe>& one) {
+      return square(fit_controls(layout_, one, probes[0].front(), k).work / one.front().weight);
+    };
+    return cancels(probes[0].front(), probes[1].front())
+               ? variance(probes[0])
+               : std::min(variance(probes[0]), 2 * variance(probes[1]));
   }
 
   [[nodiscard]] double in_errors(const Target& target, double work, double mean) const {

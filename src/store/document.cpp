@@ -29,7 +29,7 @@ TELESCOPE_FIELDS(OutputResult, name, estimate, std_error, bias, bias_basis, rmse
 TELESCOPE_FIELDS(LevelResult, level, coarse_level, samples, cost, seconds, mean, variance, kurtosis,
                  fine_mean, fine_variance, coarse_mean, coarse_variance, inconsistency, index)
 TELESCOPE_FIELDS(Rates, alpha, beta, gamma, alpha_error, beta_error, gamma_error, complexity)
-TELESCOPE_FIELDS(Reduction, methods, gain, cost, antithetic, drift, coefficients)
+TELESCOPE_FIELDS(Reduction, methods, gain, cost, antithetic, drift, coefficients, single_level_variance)
 TELESCOPE_FIELDS(Span, worker, level, start, seconds)
 TELESCOPE_FIELDS(DroppedLevel, level, reason)
 TELESCOPE_FIELDS(BoundaryPoint, time, low, high)

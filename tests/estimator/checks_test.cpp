@@ -29,7 +29,7 @@ TEST(Checks, LevelsThatBlowUpAreNamed) {
     sample.set(fine, coarse);
   });
   EXPECT_TRUE(warns(diagnose(stiff, {.finest = 4}), "unstable-levels"));
-  EXPECT_TRUE(contains(message_of([&] { run(stiff, {.eps = 0.001}); }), "raise --coarsest"));
+  EXPECT_TRUE(contains(message_of([&] { run(stiff, {.eps = 0.001}); }), "raise Settings::coarsest"));
   EXPECT_TRUE(run(stiff, {.eps = 0.003, .coarsest = 9}).warnings.empty());
 }
 

@@ -172,7 +172,7 @@ TEST(Estimator, SizingAHugeJobIsCheap) {
   EXPECT_NEAR(plan.cost / 2.5e16, 1, 0.1);
   EXPECT_LT(plan.pilot_cost, 1e9);
   EXPECT_TRUE(
-      contains(message_of([] { run(*make(gbm_model()), {.eps = 1e-12}); }), "--eps 1e-12 needs about"));
+      contains(message_of([] { run(*make(gbm_model()), {.eps = 1e-12}); }), "eps = 1e-12 needs about"));
   EXPECT_TRUE(contains(message_of([] { run(*make(gbm_model()), {.eps = 1e-300}); }), "2^62"));
 }
 
@@ -192,8 +192,8 @@ TEST(Estimator, ABudgetIsSpentButNeverPassed) {
   // About what a target of 0.003 costs.
   EXPECT_NEAR(run(*model, {.budget = 2.9e7, .variance_reduction = plain}).outputs[0].rmse, 0.003, 0.0002);
   const Report short_of_it = run(*model, {.eps = 0.001, .budget = 1e5});
-  EXPECT_TRUE(!short_of_it.ok() && contains(short_of_it.warnings.at(0).message, "Raise --budget"));
-  EXPECT_TRUE(contains(message_of([&] { run(*model, {.budget = 10}); }), "--budget 10"));
+  EXPECT_TRUE(!short_of_it.ok() && contains(short_of_it.warnings.at(0).message, "Raise Settings::budget"));
+  EXPECT_TRUE(contains(message_of([&] { run(*model, {.budget = 10}); }), "budget = 10"));
 }
 
 TEST(Estimator, RelativeAndNamedTargetsAreMet) {
@@ -212,7 +212,8 @@ TEST(Estimator, RelativeAndNamedTargetsAreMet) {
 TEST(Estimator, AMissedTargetSaysWhatToChange) {
   const Report capped = run(*make(gbm_model()), {.eps = 0.01, .max_level = 3});
   EXPECT_EQ(capped.status, "unmet");
-  EXPECT_TRUE(contains(capped.warnings.at(0).message, "0.01 was asked for. Raise --max-level above 3"));
+  EXPECT_TRUE(
+      contains(capped.warnings.at(0).message, "0.01 was asked for. Raise Settings::max_level above 3"));
   EXPECT_NEAR(capped.outputs[0].bias, call_price - capped.outputs[0].estimate, 0.03);
   EXPECT_TRUE(warns(run(*make(gbm_model()), {.eps = 0.1, .finest = 0}), "bias-unknown"));
 }

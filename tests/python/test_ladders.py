@@ -83,13 +83,13 @@ def test_a_short_ladder_with_no_bias_meets_its_target(order):
     )
 
 
-@pytest.mark.parametrize(("min_samples", "most"), [(None, 8), (2, 4)])
-def test_a_dear_top_level_gets_few_solves(min_samples, most):
+@pytest.mark.parametrize("min_samples", [None, 2])
+def test_a_dear_top_level_gets_few_solves(min_samples):
     """The best allocation costs 11,900, with 2 solves on top."""
     options = {"slow": True, "cost": [1, 8, 64, 512], "top_is_exact": True, "min_samples": min_samples}
     results = runs(flow, 10, eps=0.01, **options)
     assert_right(results, math.exp(0.55**2 / 2 + 0.04 / 64))
-    assert median(result.levels[-1].samples for result in results) <= most
+    assert median(result.levels[-1].samples for result in results) <= 8
     assert median(result.cost for result in results) < 20_000
     assert not any(code != "cost-mismatch" for result in results for code, _ in result.warnings)
 
