@@ -61,7 +61,7 @@ struct Settings {
   double confidence = 0.95;
   std::optional<std::uint64_t> pilot{};
   std::optional<std::uint64_t> pilot_limit{};
-  std::uint64_t min_samples = 32;
+  std::optional<std::uint64_t> min_samples{};
   std::optional<std::uint64_t> samples{};  ///< `diagnose` only
   std::optional<int> threads{};
   double unit_seconds = 0.05;

@@ -150,8 +150,7 @@ ParsedOrder order_resume(const std::vector<ModelDefinition>& models, const std::
     order.parameters = std::move(rebuilt.parameters);
     order.model_options = rebuilt.options;
     order.route = {.model_options = names_of(rebuilt.options), .resumes = true};
-    order.settings =
-        resumed_settings(earlier.options, to_settings(rebuilt.given), rebuilt.given.has("min-samples"));
+    order.settings = resumed_settings(earlier.options, to_settings(rebuilt.given));
     read_job_options(rebuilt.given, parsed);
   });
   return parsed;

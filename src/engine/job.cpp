@@ -69,7 +69,7 @@ Stored open_stored(Transport& transport, const std::string& path) {
   return stored;
 }
 
-Settings resumed_settings(const Settings& stored, const Settings& changes, bool sets_min_samples) {
+Settings resumed_settings(const Settings& stored, const Settings& changes) {
   Settings settings = stored;
   if (changes.eps || changes.rel_eps || !changes.named_eps.empty()) {
     settings.eps = changes.eps;
@@ -80,7 +80,7 @@ Settings resumed_settings(const Settings& stored, const Settings& changes, bool 
   if (changes.budget) settings.budget = changes.budget;
   if (changes.max_level) settings.max_level = changes.max_level;
   if (changes.pilot_limit) settings.pilot_limit = changes.pilot_limit;
-  if (sets_min_samples) settings.min_samples = changes.min_samples;
+  if (changes.min_samples) settings.min_samples = changes.min_samples;
   // Samples that have been seen can no longer be part of a plan fixed in advance.
   if (!same_goal(settings, stored) && settings.plan == PlanKind::frozen) {
     settings.plan = PlanKind::adaptive;

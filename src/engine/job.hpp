@@ -26,7 +26,7 @@ struct Stored {
 Stored open_stored(Transport& transport, const std::string& path);
 
 /// The stored settings, with those of `changes` that are set and that `resume` takes.
-Settings resumed_settings(const Settings& stored, const Settings& changes, bool sets_min_samples);
+Settings resumed_settings(const Settings& stored, const Settings& changes);
 
 /// Everything that a job is asked to do.
 struct Order {

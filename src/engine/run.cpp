@@ -24,8 +24,7 @@ Report carry_out(const Model& model, const Settings& settings, const RunOptions&
       });
       order.stored = open_stored(transport, options.out.value_or(""));
       const Report& earlier = order.stored->record.report;
-      order.settings =
-          resumed_settings(earlier.options, settings, settings.min_samples != Settings().min_samples);
+      order.settings = resumed_settings(earlier.options, settings);
       order.name = earlier.model;
       order.parameters = earlier.parameters;
     }

@@ -175,10 +175,8 @@ Levels Goal::first_levels(Command command) const {
 
 std::uint64_t Goal::first_samples(Term term) const {
   if (variance_is_known(term)) return whole(2);
-  std::uint64_t least = settings.min_samples != usual_min_samples
-                            ? settings.min_samples
-                            : (is_dear(term) ? samples_for(pilot_cost_limit / 4, cost(term), dear_min_samples)
-                                             : usual_min_samples);
+  std::uint64_t least = settings.min_samples.value_or(
+      is_dear(term) ? samples_for(pilot_cost_limit / 4, cost(term), dear_min_samples) : usual_min_samples);
   // Only many samples show a rare event. So the coarsest level gets a whole block, and others what is quick.
   if (settings.pilot >= traits.pace.pilot) {
     const std::uint64_t many = term == Term::alone(first)
@@ -191,7 +189,8 @@ std::uint64_t Goal::first_samples(Term term) const {
 
 std::uint64_t Goal::most_pilot_samples(Term term) const {
   const double on_dear_levels =
-      std::min(16 * static_cast<double>(settings.min_samples), pilot_cost_limit / cost(Term::alone(first)));
+      std::min(16 * static_cast<double>(settings.min_samples.value_or(usual_min_samples)),
+               pilot_cost_limit / cost(Term::alone(first)));
   return whole(std::min(samples_for(pilot_cost_limit, cost(term), on_dear_levels),
                         samples_for(budget / 8, cost(term), 0)));
 }

@@ -57,7 +57,7 @@ void check_settings(const Settings& settings, const ModelTraits& traits) {
   check("pilot", settings.pilot, counts);
   check("pilot-limit", settings.pilot_limit, counts);
   check("samples", settings.samples, counts);
-  require_in_range("min-samples", static_cast<double>(settings.min_samples), counts);
+  check("min-samples", settings.min_samples, counts);
   check("threads", settings.threads, {1, most_threads});
   if (!traits.thread_safe && settings.threads > 1) {
     throw InputError(

@@ -78,7 +78,8 @@ std::vector<Option> engine_options(Command command) {
         without_default<double>("safety", "factor on estimated variances (default: 1.5 if frozen, else 1)"),
         without_default<Count>("pilot", "first samples on the coarsest level (default: by the model's pace)"),
         without_default<Count>("pilot-limit", "most samples there to learn a variance (default: likewise)"),
-        {"min-samples", defaults.min_samples, "fewest samples on any level"},
+        without_default<Count>("min-samples",
+                               "fewest samples on any level (default: 32, or 4 on a dear one)"),
     };
   }
   options.insert(

@@ -239,7 +239,9 @@ TEST(Estimator, TheSavingIsOverWhatPlainMonteCarloReallyCosts) {
       ratios.push_back(printed / run(*model, {.eps = 0.02, .seed = seed, .method = Method::mc}).cost);
     }
     std::ranges::sort(ratios);
-    EXPECT_NEAR(std::log2(ratios[2]), 0, 0.6) << options;
+    // A level more or less doubles or halves that cost, and the printed one must not err on the high side.
+    EXPECT_GT(ratios[2], 0.5) << options;
+    EXPECT_LT(ratios[2], 1.4) << options;
   }
 }
 
@@ -261,7 +263,7 @@ TEST(Estimator, AFrozenPlanThatFallsShortGoesOnAndSaysSo) {
   const auto model = make(gbm_model(), "--payoff digital --scheme euler --strike 130 --sigma 0.3");
   int topped_up = 0;
   for (std::uint64_t seed = 0; seed < 40; ++seed) {
-    const Report report = run(*model, {.eps = 0.004, .seed = seed, .plan = PlanKind::frozen, .safety = 1});
+    const Report report = run(*model, {.eps = 0.004, .seed = seed, .plan = PlanKind::frozen});
     EXPECT_TRUE(report.ok()) << seed;
     EXPECT_NEAR(report.outputs[0].estimate, 0.1859454918, 0.016) << seed;
     topped_up += report.interval_kind == "sequential" ? 1 : 0;

@@ -96,7 +96,7 @@ TEST(Tuner, RefusesWhatTheModelDoesNotOffer) {
   EXPECT_TRUE(contains(refusal({"importance"}), "no driver"));
   EXPECT_TRUE(contains(refusal({"control"}), "no control"));
   EXPECT_TRUE(contains(refusal({"auto", "antithetic"}), "stand alone"));
-  EXPECT_TRUE(contains(refusal({"sobol"}), "--variance-reduction sobol"));
+  EXPECT_TRUE(contains(refusal({"sobol"}), "variance_reduction = sobol"));
 }
 
 }  // namespace
