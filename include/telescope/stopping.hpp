@@ -11,6 +11,7 @@
 
 #include "telescope/stopping/boundary.hpp"
 #include "telescope/stopping/duality.hpp"
+#include "telescope/stopping/dynamics.hpp"
 #include "telescope/stopping/paths.hpp"
 #include "telescope/stopping/policy_model.hpp"
 
@@ -25,19 +26,31 @@ class StoppingLadder : public PolicyModel {
   using Rule = RuleFor<Problem>;
 
  public:
-  StoppingLadder(const Problem& problem, StoppingOptions options, Policy<Rule> policy)
-      : PolicyModel(traits_for(policy.last_level, options.dates > 0), policy.loss),
-        problem_(problem),
-        options_(std::move(options)),
-        policy_(std::move(policy)),
-        holders_(policy_.last_level + 1) {}
+  StoppingLadder(const Problem& problem, StoppingOptions options, Policy<Rule> policy, Dynamics dynamics = {})
+      : StoppingLadder(problem, options, std::move(policy), dynamics.exact_step,
+                       traits_of(options, policy.last_level, dynamics)) {}
 
-  [[nodiscard]] double cost(Term term) const override { return cost_of(problem_, options_, term); }
+  /// Levels on which the drift far outweighs the noise would agree with each other by missing the same paths.
+  static ModelTraits traits_of(const StoppingOptions& options, int last_level, Dynamics dynamics) {
+    ModelTraits traits = traits_for(last_level, options.dates > 0 && dynamics.exact_step);
+    const auto steps = [&](int level) {
+      return static_cast<double>(steps_on(level, options, dynamics.exact_step));
+    };
+    while (!traits.top_is_exact && traits.first_level < std::min(last_level - 2, highest_first_level) &&
+           4 * steps(traits.first_level) < dynamics.drift_dates)
+      ++traits.first_level;
+    return traits;
+  }
 
-  static double cost_of(const Problem& problem, const StoppingOptions& options, Term term) {
+  [[nodiscard]] double cost(Term term) const override {
+    return cost_of(problem_, options_, exact_step_, term);
+  }
+
+  static double cost_of(const Problem& problem, const StoppingOptions& options, bool exact_step, Term term) {
     const auto on = [&](int level) {
-      const auto dates = static_cast<double>(dates_on(level, options).count());
-      return dates + value_cost_of(problem) * (options.smoothing > 0 ? dates : 1);
+      const auto dates = static_cast<double>(dates_on(level, options, exact_step).count());
+      return static_cast<double>(steps_on(level, options, exact_step)) +
+             value_cost_of(problem) * (options.smoothing > 0 ? dates : 1);
     };
     return on(term.level) + (term.coupled() ? on(term.coarse) : 0);
   }
@@ -54,9 +67,33 @@ class StoppingLadder : public PolicyModel {
     return boundary_;
   }
 
+ protected:
+  StoppingLadder(const Problem& problem, StoppingOptions options, Policy<Rule>&& policy, bool exact_step,
+                 ModelTraits traits)
+      : PolicyModel(std::move(traits), policy.loss),
+        problem_(problem),
+        options_(std::move(options)),
+        policy_(std::move(policy)),
+        exact_step_(exact_step),
+        holders_(policy_.last_level + 1) {}
+
+  [[nodiscard]] virtual Rule rule_on(int level) const {
+    return policy_.rule.on(dates_on(level, options_, exact_step_));
+  }
+
  private:
+  static constexpr int highest_first_level = 3;
   // A control that took all of a payoff's variance would leave no sign of a rare early exercise to wait for.
   static constexpr double control_share = 0.99;
+
+  static std::size_t steps_on(int level, const StoppingOptions& options, bool exact_step) {
+    return dates_on(level, options, exact_step).count() * substeps_on(level, options, exact_step);
+  }
+
+  [[nodiscard]] std::optional<double> rare_price_bound(double chance) const override {
+    if constexpr (requires { problem_.rare_event_bound(chance); }) return problem_.rare_event_bound(chance);
+    return std::nullopt;
+  }
 
   void sample_price(Block& block) const override {
     const Term term = block.term();
@@ -73,15 +110,15 @@ class StoppingLadder : public PolicyModel {
         static_cast<std::size_t>(std::ceil(4 * std::sqrt(static_cast<double>(coarse.last_date())))));
   }
 
-  // The margin's step shrinks as √h, so the smoothing's bias falls as h; a level that is the target has none.
+  // The margin's step shrinks as √h, so the smoothing's bias falls as h; a level with all the dates has none.
   [[nodiscard]] double width(int level) const {
-    return options_.dates > 0 && level == policy_.last_level ? 0 : options_.smoothing;
+    return options_.dates > 0 && dates_on(level, options_, exact_step_).stride == 1 ? 0 : options_.smoothing;
   }
 
   [[nodiscard]] const Holder<Problem, Rule>& holder(int level) const {
     auto& [once, holder] = holders_[level];
     std::call_once(once, [&, &made = holder] {
-      made.emplace(problem_, policy_.rule.on(dates_on(level, options_)), control_share);
+      made.emplace(problem_, rule_on(level), control_share, substeps_on(level, options_, exact_step_));
     });
     return *holder;
   }
@@ -90,7 +127,7 @@ class StoppingLadder : public PolicyModel {
     if constexpr (std::is_same_v<Rule, Band>) {
       if (options_.dates == 0) return policy_.rule.on({options_.maturity, boundary_points}, 0);
     }
-    return policy_.rule.on(dates_on(policy_.last_level, options_));
+    return rule_on(policy_.last_level);
   }
 
   [[nodiscard]] std::pair<double, StateOf<Problem, double>> section(double feature) const {
@@ -106,6 +143,7 @@ class StoppingLadder : public PolicyModel {
   const Problem& problem_;
   StoppingOptions options_;
   Policy<Rule> policy_;
+  bool exact_step_;
   mutable std::deque<std::pair<std::once_flag, std::optional<Holder<Problem, Rule>>>> holders_;
   mutable std::once_flag boundary_traced_;
   mutable std::vector<BoundaryPoint> boundary_;
@@ -121,13 +159,15 @@ class StoppingModel : public Learner {
       : problem_(std::move(problem)), options_(std::move(options)) {
     if (options_.orders.empty()) choose_basis();
     check_options(options_, std::is_same_v<Rule, Band>);
+    dynamics_ = probe_dynamics(problem_, options_);
   }
 
   [[nodiscard]] ModelTraits traits() const override {
-    return PolicyModel::traits_for(last_level_of(options_), options_.dates > 0);
+    return PolicyModel::traits_for(last_level_of(options_, dynamics_.exact_step),
+                                   options_.dates > 0 && dynamics_.exact_step);
   }
   [[nodiscard]] double cost(Term term) const override {
-    return StoppingLadder<Problem>::cost_of(problem_, options_, term);
+    return StoppingLadder<Problem>::cost_of(problem_, options_, dynamics_.exact_step, term);
   }
 
   [[nodiscard]] Knowledge train(Trainer& trainer) const override {
@@ -139,19 +179,20 @@ class StoppingModel : public Learner {
       return std::abs(up[0] - down[0]) / (2 * std::sqrt(h));
     };
     const auto payoff = [&](double t, double x) { return problem_.payoff(t, StateOf<Problem, double>{x}); };
-    return to_knowledge(Course<Rule>(trainer, options_, {volatility, payoff}).graduate());
+    return to_knowledge(Course<Rule>(trainer, options_, {volatility, payoff}, dynamics_).graduate());
   }
 
   void study(const Knowledge& asked, Batch& batch) const override {
     const auto question = from_knowledge<Question<Rule>>(asked);
-    if (question.task == Task::trial) return try_out(question.rule, batch);
-    if (question.task == Task::gap) return study_gap(Holder(problem_, question.rule), question, batch);
+    if (question.task == Task::trial) return try_out(question, batch);
+    if (question.task == Task::gap)
+      return study_gap(Holder(problem_, question.rule, 1, question.substeps), question, batch);
     study_paths(problem_, question, batch);
   }
 
   [[nodiscard]] std::unique_ptr<Model> trained(const Knowledge& knowledge) const override {
     return std::make_unique<StoppingLadder<Problem>>(problem_, options_,
-                                                     from_knowledge<Policy<Rule>>(knowledge));
+                                                     from_knowledge<Policy<Rule>>(knowledge), dynamics_);
   }
 
  private:
@@ -168,26 +209,33 @@ class StoppingModel : public Learner {
     }
   }
 
-  void try_out(const Rule& rule, Batch& batch) const {
-    const Holder fine(problem_, rule), coarse(problem_, rule.on({rule.dates.maturity, rule.dates.ticks, 2}));
+  void try_out(const Question<Rule>& question, Batch& batch) const {
+    const Rule& rule = question.rule;
+    const bool same_dates = question.substeps > 1;
+    const Holder fine(problem_, rule, 1, question.substeps);
+    const Holder coarse(problem_, same_dates ? rule : rule.on({rule.dates.maturity, rule.dates.ticks, 2}), 1,
+                        same_dates ? question.substeps / 2 : 1);
     Block block(Term::correction(1), batch.key, {}, batch_paths);
     block.move_to(batch.index * batch_paths, batch_paths, 0);
     sample_stopping(block, fine, coarse, 4);
-    batch.sums = {batch_paths, 0, 0, 0};
+    batch.sums = {batch_paths, 0, 0, 0, 0};
     for (std::size_t path = 0; path < batch_paths; ++path) {
       batch.sums[1] += block.fine()[path];
       batch.sums[2] += square(block.fine()[path]);
       batch.sums[3] += block.fine()[path] - block.coarse()[path];
+      batch.sums[4] += square(block.fine()[path] - block.coarse()[path]);
     }
     // From deep inside the region, every ladder stops at once, and its first date is no fault of the rule.
     const auto start = fine.template start<double>();
-    if (std::is_same_v<Rule, Band> && fine.stops(1, start) && fine.margin(1, start) > rule.margin_step(1))
+    if (std::is_same_v<Rule, Band> && !same_dates && fine.stops(1, start) &&
+        fine.margin(1, start) > rule.margin_step(1))
       batch.sums[3] = 0;
     batch.cost = block.cost() + batch_paths * (fine.path_cost() + coarse.path_cost());
   }
 
   Problem problem_;
   StoppingOptions options_;
+  Dynamics dynamics_;
 };
 
 /// For a `ModelDefinition::make`.

@@ -1,12 +1,11 @@
 // An American or Bermudan option on a geometric Brownian motion.
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "models/catalogue.hpp"
 #include "models/exercise.hpp"
+#include "models/put_policy.hpp"
 #include "telescope/stopping.hpp"
 
 namespace telescope {
@@ -16,7 +15,7 @@ namespace {
 /// which keeps every payoff bounded.
 struct Put {
   static constexpr std::size_t size = 1, factors = 1;
-  static constexpr bool one_interval = true, control_is_european = true;
+  static constexpr bool one_interval = true;
   static constexpr double value_cost = 6;
 
   [[nodiscard]] std::array<double, 1> start() const { return {x0}; }
@@ -38,12 +37,10 @@ struct Put {
            (normal_cdf(d) - exp(fma(rate - dividend, left, x[0])) * normal_cdf(d - deviation));
   }
 
-  /// Training paths start between the spot and where exercise begins, so that many come near the boundary.
-  void scatter(auto& x, auto& random) const {
-    const double reach = sigma * std::sqrt(maturity);
-    const double begins = rate > 0 && dividend > rate ? std::log(rate / dividend) : 0;
-    const double way = std::clamp(begins - reach / 2 - x0, -5 * reach, 0.0);
-    x[0] = x0 + way * random.uniform() + std::min(0.3 * reach, 0.3) * random.normal();
+  /// The most that a path is paid, unless it strays further than any normal variate can.
+  [[nodiscard]] double rare_event_bound(double chance) const {
+    const double lowest = x0 + std::min(drift, 0.0) * maturity - lattice_reach * sigma * std::sqrt(maturity);
+    return chance * strike * std::max(discount, 1.0) * std::max(-std::expm1(lowest), 0.0);
   }
 
   [[nodiscard]] std::pair<double, std::array<double, 1>> section(double x) const {
@@ -53,6 +50,128 @@ struct Put {
   bool is_call;
   double strike, x0, rate, dividend, sigma, maturity;
   double drift = rate - dividend - sigma * sigma / 2, discount = std::exp(-rate * maturity);
+};
+
+/// The last level's edges on some of its dates, moved in to suit a contract with more dates than that.
+std::vector<BoundaryPoint> boundary_of(const Put& put, const PutPolicy& policy) {
+  if (policy.levels.empty()) return {};
+  const PutSolution& last = policy.levels.back();
+  const Dates dates = policy.last_dates();
+  const double h = policy.dates > 0 ? policy.horizon / static_cast<double>(policy.dates) : 0;
+  const double shift = Band::continuity_shift * put.sigma * (std::sqrt(dates.spacing()) - std::sqrt(h));
+  const auto spot = [&](double x) { return std::abs(x) == Band::far ? no_edge : put.section(x).first; };
+  std::vector<BoundaryPoint> points;
+  const std::size_t skip = 1 + dates.count() / (boundary_points + 1);
+  for (std::size_t date = 1 + (dates.count() + skip - 2) % skip; date < dates.count(); date += skip) {
+    const double low = last.low[date] + shift, high = last.high[date] - shift;
+    if (low < high)
+      points.push_back({dates.time(date), spot(put.is_call ? high : low), spot(put.is_call ? low : high)});
+  }
+  return points;
+}
+
+/// Every level has the price that training found.
+class KnownPut : public PolicyModel {
+ public:
+  KnownPut(const Put& put, const PutPolicy& policy, int last_level)
+      : PolicyModel(traits_for(last_level, last_level == 0), {policy.loss}),
+        price_(policy.known_price),
+        boundary_(boundary_of(put, policy)) {}
+
+  [[nodiscard]] std::vector<BoundaryPoint> boundary() const override { return boundary_; }
+
+ private:
+  void sample_price(Block& block) const override {
+    std::ranges::fill(block.fine(), price_);
+    std::ranges::fill(block.coarse(), price_);
+  }
+  [[nodiscard]] bool is_certain(Term /*term*/) const override { return true; }
+  [[nodiscard]] std::optional<double> price_bias(int /*level*/) const override { return 0; }
+
+  double price_;
+  std::vector<BoundaryPoint> boundary_;
+};
+
+/// Each level follows the best rule for its own dates, and the lattice gives its bias. A level past the last
+/// that was solved is never needed, but can be asked for.
+class PutLadder : public StoppingLadder<Put> {
+ public:
+  PutLadder(std::unique_ptr<const Put> put, const StoppingOptions& options, PutPolicy policy)
+      : StoppingLadder(*put, options, finest(*put, options, policy), true,
+                       traits_for(last_level_of(options), is_on_own_dates(options, policy))),
+        put_(std::move(put)),
+        ladder_(options),
+        boundary_(boundary_of(*put_, policy)),
+        levels_(std::move(policy.levels)) {}
+
+  [[nodiscard]] std::vector<BoundaryPoint> boundary() const override { return boundary_; }
+
+ private:
+  static bool is_on_own_dates(const StoppingOptions& options, const PutPolicy& policy) {
+    return options.dates > 0 && std::ssize(policy.levels) > last_level_of(options);
+  }
+
+  static Policy<Band> finest(const Put& put, const StoppingOptions& options, const PutPolicy& policy) {
+    const PutSolution& last = policy.levels.back();
+    return {
+        Band(policy.last_dates(), last.low, last.high, put.sigma), {}, {policy.loss}, last_level_of(options)};
+  }
+
+  [[nodiscard]] Band rule_on(int level) const override {
+    if (level >= std::ssize(levels_)) return StoppingLadder::rule_on(level);
+    return {dates_on(level, ladder_), levels_[level].low, levels_[level].high, put_->sigma};
+  }
+
+  /// The lattice knows nothing of smoothed decisions.
+  [[nodiscard]] std::optional<double> price_bias(int level) const override {
+    if (ladder_.smoothing > 0) return std::nullopt;
+    return level < std::ssize(levels_) ? std::abs(levels_.back().value - levels_[level].value) : 0;
+  }
+
+  std::unique_ptr<const Put> put_;
+  StoppingOptions ladder_;
+  std::vector<BoundaryPoint> boundary_;
+  std::vector<PutSolution> levels_;
+};
+
+class American : public Learner {
+ public:
+  American(const Put& put, double intrinsic, StoppingOptions options)
+      : put_(put),
+        terms_{put.strike, put.x0, put.rate, put.dividend, put.sigma},
+        intrinsic_(intrinsic),
+        options_(std::move(options)) {}
+
+  [[nodiscard]] ModelTraits traits() const override {
+    return PolicyModel::traits_for(last_level_of(options_), options_.dates > 0);
+  }
+  [[nodiscard]] double cost(Term term) const override {
+    return StoppingLadder<Put>::cost_of(put_, options_, true, term);
+  }
+
+  [[nodiscard]] Knowledge train(Trainer& trainer) const override {
+    const double european = std::max(put_.control(0.0, put_.start()), 0.0);
+    return to_knowledge(find_put_policy(trainer, terms_, options_, european, intrinsic_));
+  }
+
+  void study(const Knowledge& question, Batch& batch) const override { study_put(terms_, question, batch); }
+
+  [[nodiscard]] std::unique_ptr<Model> trained(const Knowledge& knowledge) const override {
+    if (from_knowledge<double>(knowledge) != PutPolicy::solved)
+      return std::make_unique<StoppingLadder<Put>>(put_, options_, from_knowledge<Policy<Band>>(knowledge));
+    auto policy = from_knowledge<PutPolicy>(knowledge);
+    if (policy.is_known) return std::make_unique<KnownPut>(put_, policy, last_level_of(options_));
+    StoppingOptions ladder = policy.ladder();
+    ladder.smoothing = options_.smoothing;
+    const Put put{put_.is_call, put_.strike, put_.x0, put_.rate, put_.dividend, put_.sigma, policy.horizon};
+    return std::make_unique<PutLadder>(std::make_unique<const Put>(put), ladder, std::move(policy));
+  }
+
+ private:
+  Put put_;
+  PutTerms terms_;
+  double intrinsic_;
+  StoppingOptions options_;
 };
 
 std::unique_ptr<Model> make_american(const Parameters& parameters) {
@@ -66,9 +185,9 @@ std::unique_ptr<Model> make_american(const Parameters& parameters) {
     return certain_exercise(terms, {-terms.s0, terms.strike});
   // Waiting then costs no interest on the strike, and forgoes no more than it gains on the asset.
   if (terms.rate <= 0 && terms.dividend >= terms.rate) terms.stopping.dates = 1;
-  return stopping_model(Put{is_call, terms.strike, std::log(terms.s0 / terms.strike), terms.rate,
-                            terms.dividend, terms.sigma, terms.stopping.maturity},
-                        terms.stopping);
+  return std::make_unique<American>(Put{is_call, terms.strike, std::log(terms.s0 / terms.strike), terms.rate,
+                                        terms.dividend, terms.sigma, terms.stopping.maturity},
+                                    terms.strike - terms.s0, terms.stopping);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "models/exercise.hpp"
 
 #include <algorithm>
+#include <boost/math/distributions/normal.hpp>
 #include <cmath>
 
 #include "models/contract.hpp"
@@ -64,5 +65,16 @@ std::unique_ptr<Model> certain_exercise(const Exercise& terms, Proceeds proceeds
 }
 
 std::unique_ptr<Model> certain_policy(double price) { return std::make_unique<CertainPolicy>(price); }
+
+double rare_quantile(double chance) {
+  return -quantile(boost::math::normal(), std::clamp(chance, 1e-300, 1 - 1e-12));
+}
+
+// The worst event is that S is high.
+double call_on_event(double mean, double deviation, double strike, double chance) {
+  const double z = std::max(rare_quantile(chance), (std::log(strike) - mean) / deviation);
+  const double asset = std::exp(mean + square(deviation) / 2) * normal_cdf(deviation - z);
+  return std::max(asset - strike * normal_cdf(-z), 0.0);
+}
 
 }  // namespace telescope

@@ -29,4 +29,10 @@ std::unique_ptr<Model> certain_exercise(const Exercise& terms, Proceeds proceeds
 /// A price that needs no simulation.
 std::unique_ptr<Model> certain_policy(double price);
 
+/// The z that a standard normal exceeds with this chance.
+double rare_quantile(double chance);
+
+/// The most of E[(S − strike)⁺] that an event of this chance can carry, where log S is normal.
+double call_on_event(double mean, double deviation, double strike, double chance);
+
 }  // namespace telescope

@@ -16,7 +16,7 @@ namespace {
 /// The state is each asset's log price.
 struct MaxCall {
   static constexpr std::size_t capacity = 10;
-  static constexpr bool control_is_european = true;
+  static constexpr bool exact_step = true, control_is_european = true;
   using Quadrature = boost::math::quadrature::gauss<double, 20>;
 
   [[nodiscard]] std::array<double, capacity> start() const {
@@ -56,6 +56,20 @@ struct MaxCall {
       sum = fma(weights[node / 2] * exp(y), 1.0 - below, sum);
     }
     return std::exp(-terms.rate * terms.stopping.maturity) * (fma(half, sum, exp(from)) - terms.strike);
+  }
+
+  /// Far out of the money, training paths start nearer the strike, so that many come near the boundary.
+  void scatter(auto& x, auto& random) const {
+    const double way = log_strike - std::log(terms.s0) - terms.sigma * std::sqrt(terms.stopping.maturity) / 2;
+    if (way > 0) x[0] = fma(way, random.uniform(), x[0]);
+  }
+
+  /// By reflection, an asset's running maximum has at most twice the tail of its last value, given no fall.
+  [[nodiscard]] double rare_event_bound(double chance) const {
+    const double maturity = terms.stopping.maturity, copies = 2 * static_cast<double>(size);
+    return std::max(std::exp(-terms.rate * maturity), 1.0) * copies *
+           call_on_event(std::log(terms.s0) + std::max(drift, 0.0) * maturity,
+                         terms.sigma * std::sqrt(maturity), terms.strike, chance / copies);
   }
 
   /// The log prices from the greatest down.

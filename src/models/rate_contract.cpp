@@ -133,6 +133,25 @@ class BondLadder : public PolicyModel {
   }
   [[nodiscard]] bool is_certain(Term term) const override { return term.level == constant; }
 
+  // Putting gains at most ∫ D(r − coupon)⁺ dt on the face, where D is the discount. The rate's mean is lower
+  // in each forward measure, which gives a cap's value. An event's quantile there is lower by at most the
+  // deviation of log D.
+  [[nodiscard]] std::optional<double> rare_price_bound(double chance) const override {
+    const ShortRate& rate = hierarchy_.rate(finite_differences);
+    const Dates dates = hierarchy_.dates(finite_differences);
+    double cap = 0;
+    for (std::size_t date = 1; date <= dates.count(); ++date) {
+      const double t = dates.time(date), spread = std::sqrt(rate.integral_variance(t));
+      const double deviation = rate.u.deviation(t) + rate.v.deviation(t);
+      const double excess = std::max(rate.mean(t), rate.mean(t - dates.spacing())) - hierarchy_.terms.coupon;
+      const double z = std::max(rare_quantile(chance) - spread, -excess / deviation);
+      if (!hierarchy_.terms.is_open(t)) continue;
+      cap += dates.spacing() * rate.mean_discount(t) * std::exp(square(spread) / 2) *
+             (excess * normal_cdf(-z) + deviation * normal_pdf(z));
+    }
+    return face * cap;
+  }
+
   const Hierarchy& hierarchy_;
   std::vector<Priced> problems_;
   std::vector<Holder<Priced, Threshold>> holders_;

@@ -128,6 +128,17 @@ class SwingLadder : public PolicyModel {
   }
 
  private:
+  /// No holder earns more than a call on every date would.
+  [[nodiscard]] std::optional<double> rare_price_bound(double chance) const override {
+    double sum = 0;
+    for (std::size_t date = 1; date <= terms_.dates; ++date) {
+      const double t = terms_.step() * static_cast<double>(date);
+      sum += std::exp(-terms_.rate * t) *
+             call_on_event(terms_.mean(t), terms_.factor.deviation(t), terms_.strike, chance);
+    }
+    return sum;
+  }
+
   void sample_price(Block& block) const override {
     const Term term = block.term();
     const std::vector<Stretch>& fine_blocks = levels_[term.level];

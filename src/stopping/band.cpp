@@ -10,7 +10,6 @@ namespace telescope {
 namespace {
 
 constexpr double surveyed_deviations = 4;
-constexpr double continuity_shift = 0.5826;  // −ζ(½)/√(2π)
 
 /// Sums over the paths in a bin.
 struct Bin {
@@ -106,7 +105,7 @@ double smoothed(const std::vector<Root>& roots, std::size_t date) {
 /// How far in an edge lies for stopping at any time, over √h. The usual shift rests on smooth pasting. Where
 /// the payoff turns sharply down within reach there is none, and the edge goes to that corner.
 double shift_at(const Band::Terrain& terrain, double t, double edge, double inward, double root_h) {
-  const double usual = continuity_shift * terrain.volatility(t, edge);
+  const double usual = Band::continuity_shift * terrain.volatility(t, edge);
   double from = -usual, to = 2 * usual;
   const auto paid = [&](double shift) { return terrain.payoff(t, edge + inward * shift * root_h); };
   const auto bend = [&](double a, double b) { return 2 * paid((a + b) / 2) - paid(a) - paid(b); };
@@ -131,6 +130,13 @@ Band::Band(Dates dates, const Survey& survey)
       width_(2 * surveyed_deviations * survey.scale[0]),
       edges_(dates.count() + 1) {}
 
+Band::Band(Dates dates, std::span<const double> low, std::span<const double> high, double volatility)
+    : dates(dates) {
+  const double shift = continuity_shift * volatility;
+  for (std::size_t date = 0; date < low.size(); ++date)
+    edges_.push_back({low[date], high[date], shift, shift, volatility});
+}
+
 // Near maturity an edge moves as √(T − t), so that is the scale to interpolate on.
 Band Band::on(Dates other, double h) const {
   Band band = *this;
@@ -147,8 +153,7 @@ Band Band::on(Dates other, double h) const {
     const double share =
         early > late ? (std::sqrt(from_end) - std::sqrt(late)) / (std::sqrt(early) - std::sqrt(late)) : 0;
     const auto between = [&](double x, double y) {
-      return std::max(std::abs(x), std::abs(y)) == Edges::far ? (share < 0.5 ? x : y)
-                                                              : std::lerp(x, y, share);
+      return std::max(std::abs(x), std::abs(y)) == far ? (share < 0.5 ? x : y) : std::lerp(x, y, share);
     };
     Edges& edges = band.edges_[date] = share < 0.5 ? a : b;
     edges.low = between(a.low + shift * a.low_shift, b.low + shift * b.low_shift);
@@ -179,7 +184,7 @@ Band Band::refitted(std::span<const double> sums, const Terrain& terrain) const 
   std::vector<Bin> all(bins_for(dates));
   const std::span<const Bin> bins = all;
   const double bin_width = width_ / static_cast<double>(bins.size());
-  std::vector<Root> lows(dates.count(), {Edges::far}), highs(dates.count(), {-Edges::far});
+  std::vector<Root> lows(dates.count(), {far}), highs(dates.count(), {-far});
   for (std::size_t date = 1; date < dates.count(); ++date) {
     for (std::size_t i = 0; i < all.size(); ++i) {
       const double* in = &sums[(date * all.size() + i) * bin_sums];
@@ -190,7 +195,7 @@ Band Band::refitted(std::span<const double> sums, const Terrain& terrain) const 
     if (!run) continue;
     // An edge with nothing clear beyond it is noise, or the end of the paths.
     const auto find = [&](std::size_t at, double outward, std::span<const Bin> beyond) {
-      if (!clearly_gains(beyond)) return Root{outward * Edges::far};
+      if (!clearly_gains(beyond)) return Root{outward * far};
       const double rough = from_ + static_cast<double>(at) * bin_width;
       edges.volatility = terrain.volatility(dates.time(date), rough);
       return find_root(bins, rough, outward, edges.volatility * std::sqrt(dates.spacing()), bin_width);
@@ -201,7 +206,7 @@ Band Band::refitted(std::span<const double> sums, const Terrain& terrain) const 
   for (std::size_t date = 1; date < dates.count(); ++date) {
     Edges& edges = band.edges_[date];
     const auto shift = [&](double edge, double inward) {
-      return std::abs(edge) == Edges::far
+      return std::abs(edge) == far
                  ? 0
                  : shift_at(terrain, dates.time(date), edge, inward, std::sqrt(dates.spacing()));
     };

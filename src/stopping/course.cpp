@@ -17,12 +17,24 @@ namespace {
 constexpr int last_continuous_level = 9;
 constexpr std::uint64_t most_dates = 1 << 20;
 constexpr std::uint64_t most_training_dates = 1024;
-// Up to here a rule is trained on the contract's own dates, so that its gap is a true bound.
-constexpr std::uint64_t few_dates = 128;
 constexpr std::uint64_t least_batches = 4, first_trial_dates = 16;
 constexpr double most_batches = 1 << 15, most_inner = 1 << 18, most_outer = 1 << 18;
 constexpr int attempts = 4;
 constexpr double infinity = std::numeric_limits<double>::infinity();
+// Training takes at most this many steps on a path, where a step is not exact. The gap takes `gap_refinement`
+// times as many as training did.
+constexpr std::uint64_t most_training_steps = 1024, gap_refinement = 4;
+constexpr int least_step_levels = 3;
+// So many dates to each of `Dynamics::drift_dates` let the noise outweigh the drift in a step.
+constexpr double dates_per_drift_date = 4;
+
+/// The level that has all of the contract's dates. Dates and steps are not refined together where that can be
+/// helped, since their biases may cancel on one level and not on the next.
+int dates_level(const StoppingOptions& options, bool exact_step) {
+  if (options.dates == 0) return last_continuous_level;
+  if (!exact_step && options.dates <= most_training_dates) return 0;
+  return std::max(static_cast<int>(std::bit_width(options.dates)) - 2, 0) / 2;
+}
 
 }  // namespace
 
@@ -44,19 +56,25 @@ void check_options(const StoppingOptions& options, bool band) {
   }
 }
 
-int last_level_of(const StoppingOptions& options) {
-  if (options.dates == 0) return last_continuous_level;
-  return std::max(static_cast<int>(std::bit_width(options.dates)) - 2, 0) / 2;
+int last_level_of(const StoppingOptions& options, bool exact_step) {
+  const int level = dates_level(options, exact_step);
+  if (exact_step || options.dates == 0) return level;
+  const int step_levels = (static_cast<int>(std::bit_width(most_dates / options.dates)) - 1) / 2;
+  return level + (level > 0 ? std::max(step_levels, 1) : std::max(step_levels, least_step_levels));
 }
 
-Dates dates_on(int level, const StoppingOptions& options) {
+std::size_t substeps_on(int level, const StoppingOptions& options, bool exact_step) {
+  return std::size_t{1} << 2 * std::max(level - dates_level(options, exact_step), 0);
+}
+
+Dates dates_on(int level, const StoppingOptions& options, bool exact_step) {
   return {options.maturity, options.dates > 0 ? options.dates : most_dates,
-          std::uint64_t{1} << 2 * (last_level_of(options) - level)};
+          std::uint64_t{1} << 2 * std::max(dates_level(options, exact_step) - level, 0)};
 }
 
 template <class Rule>
-Course<Rule>::Course(Trainer& trainer, StoppingOptions options, Band::Terrain terrain)
-    : trainer_(trainer), options_(std::move(options)), terrain_(std::move(terrain)) {}
+Course<Rule>::Course(Trainer& trainer, StoppingOptions options, Band::Terrain terrain, Dynamics dynamics)
+    : trainer_(trainer), options_(std::move(options)), terrain_(std::move(terrain)), dynamics_(dynamics) {}
 
 template <class Rule>
 std::vector<double> Course<Rule>::ask(const Question<Rule>& question, std::uint64_t batches) {
@@ -68,7 +86,7 @@ std::vector<double> Course<Rule>::ask(const Question<Rule>& question, std::uint6
 
 template <class Rule>
 void Course<Rule>::refit(std::uint64_t batches) {
-  const std::vector<double> sums = ask({Task::fit, rule_}, std::max(batches, least_batches));
+  const std::vector<double> sums = ask({Task::fit, rule_, 0, 0, substeps_}, std::max(batches, least_batches));
   if constexpr (std::is_same_v<Rule, Band>) {
     rule_ = rule_.refitted(sums, terrain_);
   } else {
@@ -94,7 +112,7 @@ Rule Course<Rule>::fit(Dates dates, std::uint64_t batches) {
     if (dates.count() == 1) return rule_;
     std::vector<double> sums;
     for (std::uint64_t count = 1; count <= 256 && (sums.empty() || sums[0] < 256); count *= 16)
-      sums = ask({Task::survey, rule_}, count);
+      sums = ask({Task::survey, rule_, 0, 0, substeps_}, count);
     survey_ = Survey::from(sums);
     rule_ = never_stopping(std::min<std::uint64_t>(dates.count(), 4));
     for (int round = 0; round < 2; ++round) refit(least_batches);
@@ -117,14 +135,17 @@ PolicyLoss Course<Rule>::measure_gap(const Trial& trial, double inner, double sh
   const double patience = std::max(4 * trainer_.cost_spent(), 1e7), before = trainer_.cost_spent();
   double paths = 0, sum = 0, squares = 0, decisions = 0;
   // An outer path costs about half of inner × dates.
-  const double affordable = trainer_.budget_left() / static_cast<double>(rule_.dates.count());
+  const double affordable = trainer_.budget_left() / static_cast<double>(rule_.dates.count() * gap_substeps_);
   inner = std::max(std::min(inner, affordable / 64), 64.0);
   for (double more = affordable < 256 * inner ? 32 : 128;; more = paths) {
     const double outer = std::clamp(std::floor(more / 64), 4.0, 256.0);
-    const std::vector<double> sums =
-        ask({Task::gap, rule_, static_cast<std::uint64_t>(outer), static_cast<std::uint64_t>(inner)},
-            static_cast<std::uint64_t>(more / outer));
-    paths += sums[0], sum += sums[1], squares += sums[2], decisions += sums[3];
+    const std::vector<double> sums = ask({Task::gap, rule_, static_cast<std::uint64_t>(outer),
+                                          static_cast<std::uint64_t>(inner), gap_substeps_},
+                                         static_cast<std::uint64_t>(more / outer));
+    paths += sums[0];
+    sum += sums[1];
+    squares += sums[2];
+    decisions += sums[3];
     const double gap = sum / paths, error = std::sqrt(std::max(squares / paths - square(gap), 0.0) / paths);
     const double spent = trainer_.cost_spent() - before;
     // A region that one path in N reaches can hide a loss of about deviation/N.
@@ -141,24 +162,60 @@ PolicyLoss Course<Rule>::measure_gap(const Trial& trial, double inner, double sh
 template <class Rule>
 Trial Course<Rule>::try_out(std::uint64_t dates) {
   fit({options_.maturity, dates}, least_batches);
-  const std::vector<double> sums = ask({Task::trial, rule_}, 2 * least_batches);
+  const std::vector<double> sums = ask({Task::trial, rule_, 0, 0, substeps_}, 2 * least_batches);
   const double mean = sums[1] / sums[0];
   const double deviation = std::sqrt(std::max(sums[2] / sums[0] - square(mean), 0.0));
   const double path_cost = batch_cost_ / batch_paths;
+  const double correction = std::abs(sums[3] / sums[0]);
   return {deviation, trainer_.wanted_error(mean, deviation, path_cost),
-          std::abs(sums[3] / sums[0]) * static_cast<double>(dates), path_cost};
+          correction * static_cast<double>(dates), path_cost, correction + 2 * std::sqrt(sums[4]) / sums[0]};
+}
+
+// A rule that is fitted to values which are wrong by b loses about b²/deviation.
+template <class Rule>
+double Course<Rule>::choose_substeps(std::uint64_t dates, Trial& trial) {
+  // A coarse step may be unstable, so there are as many as the drift needs.
+  const auto may_double = [&] { return 2 * substeps_ * dates <= most_training_steps; };
+  substeps_ = 2;
+  while (may_double() && static_cast<double>(substeps_ * dates) < dynamics_.drift_dates) substeps_ *= 2;
+  for (;; substeps_ *= 2) {
+    trial = try_out(dates);
+    if (!may_double() || 16 * square(trial.correction) <= trial.eps * trial.deviation)
+      return trial.correction;
+  }
 }
 
 template <class Rule>
 Policy<Rule> Course<Rule>::graduate() {
   constexpr bool band = std::is_same_v<Rule, Band>;
   const std::uint64_t contract = options_.dates > 0 ? options_.dates : most_dates;
-  int last_level = last_level_of(options_);
+  int last_level = last_level_of(options_, dynamics_.exact_step);
   if (contract == 1) return {fit({options_.maturity, 1}, 0), survey_, {}, last_level};
 
   std::uint64_t count = std::min(contract, first_trial_dates);
-  Trial trial = try_out(count);
-  if (options_.dates > 0 && (contract <= few_dates || !band)) {
+  // A few dates cannot show what more would add, where the drift carries a path past the boundary between
+  // them.
+  const double drift_dates =
+      std::min(dates_per_drift_date * dynamics_.drift_dates, static_cast<double>(contract));
+  const bool needs_all = contract <= most_training_dates && 2 * drift_dates > static_cast<double>(contract);
+  const bool on_own_dates = options_.dates > 0 && (contract <= few_dates || !band || needs_all);
+  const bool is_resolved = on_own_dates || drift_dates <= most_training_dates;
+  while (!on_own_dates && is_resolved && static_cast<double>(count) < drift_dates) count *= 2;
+  const std::uint64_t least_count = count;
+
+  Trial trial;
+  double step_bias = 0;
+  if (on_own_dates && !dynamics_.exact_step) {
+    step_bias = choose_substeps(count, trial);
+    // The contract's own dates take over some of those steps.
+    step_bias *= std::min(static_cast<double>(substeps_ * count) / static_cast<double>(contract), 1.0);
+    substeps_ = std::bit_ceil((substeps_ * count + contract - 1) / contract);
+    gap_substeps_ = gap_refinement * substeps_;
+  } else {
+    trial = try_out(count);
+  }
+  if (!is_resolved) return {rule_, survey_, {.off_grid = infinity}, std::min(last_level, 2)};
+  if (on_own_dates) {
     count = contract;
   } else if (band) {
     // Few dates can miss most of what stopping is worth, so the trial is repeated on the way up.
@@ -169,7 +226,8 @@ Policy<Rule> Course<Rule>::graduate() {
       if (count <= few_dates) trial = try_out(count);
     }
   } else {  // a regression is not used past its own dates
-    for (last_level = 2, count = 64; count < most_training_dates && trial.shortfall(count) > trial.eps / 3;
+    for (last_level = 2, count = 64;
+         count < most_training_dates && (count < least_count || trial.shortfall(count) > trial.eps / 3);
          count *= 4)
       ++last_level;
   }
@@ -194,10 +252,18 @@ Policy<Rule> Course<Rule>::graduate() {
     const double share = run_is_cheap ? 0.8 : 0.5 + 0.1 * attempt;
 
     PolicyLoss loss = measure_gap(trial, std::clamp(inner, 256.0, most_inner), share, retraining);
-    loss.off_grid = band && count < contract ? trial.off_grid(count) : 0;
+    // Steps that are too long cost a rule in proportion to the square of their error. Of that loss, the gap
+    // sees (3/4)² on steps a quarter as long. The rest is also less than what those steps get wrong.
+    const double unseen = std::min(loss.gap * 7 / 9, step_bias / gap_refinement);
+    loss.off_grid = band && count < contract ? trial.off_grid(count) : unseen;
     const bool has_stalled = loss.gap - loss.gap_error > 0.8 * best.loss.gap && attempt > 1;
-    if (loss.bound() < best.loss.bound()) best.rule = rule_, best.loss = loss;
-    if (loss.bound() < share * eps || has_stalled || is_last) break;
+    if (loss.bound() < best.loss.bound()) best = {rule_, survey_, loss, last_level};
+    if (loss.bound() + unseen < share * eps || has_stalled || is_last) break;
+    if (step_bias > eps && 2 * substeps_ * count <= most_training_steps) {
+      substeps_ *= 2;
+      gap_substeps_ *= 2;
+      step_bias /= 2;
+    }
   }
   return best;
 }

@@ -47,6 +47,54 @@ def test_negative_rates_and_spots_deep_in_the_money(spot, rate, dividend, sigma)
     assert estimate == pytest.approx(binomial_put(spot, rate, dividend, sigma), abs=0.008)
 
 
+@pytest.mark.parametrize(
+    ("words", "eps", "exact"),
+    [
+        ("--sigma 0.05 --rate 0.1 --maturity 10", 0.05, 0.456995924),
+        ("--sigma 0.01 --maturity 5", 0.001, 0.0367696299),
+        ("--sigma 0.005", 0.001, 0.009195849),
+        ("--sigma 0.001 --dividend 0.1 --maturity 20", 0.002, 25.0003465681),
+        ("--strike 120 --rate 0.01 --dividend 0.5 --sigma 0.05 --maturity 40", 0.01, 109.0024500264),
+        ("--s0 72 --strike 230 --rate 0.35 --dividend 0.15 --sigma 1.45 --maturity 7", 0.1, 161.4321242835),
+        ("--sigma 10 --maturity 40", 0.1, 100 / 1.001 * 1001**-0.001),
+    ],
+)
+def test_a_drift_or_a_volatility_far_stronger_than_the_other(words, eps, exact):
+    """The values are from QuantLib's QdFpAmericanEngine. The last is the perpetual put's."""
+    assert price(f"american {words} --eps {eps}") == pytest.approx(exact, abs=4 * eps)
+
+
+def test_a_put_that_is_best_exercised_at_once_has_its_intrinsic_value():
+    assert price("american --s0 98 --rate 0.11 --sigma 0.06 --maturity 10 --eps 0.01") == 2
+
+
+def test_no_price_is_below_the_intrinsic_value():
+    for spot in np.arange(80.5, 84, 0.25):
+        assert price(f"american --s0 {spot} --eps 0.03") >= 100 - spot
+
+
+@pytest.mark.parametrize("finest", [0, 2, 4])
+def test_the_bias_of_each_level_is_known(finest):
+    output = report(f"run {PUT} --finest {finest} --budget 1e8")["outputs"][0]
+    assert 4.4866743567 - output["estimate"] == pytest.approx(output["bias"], abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("words", "exact"),
+    [
+        ("american --strike 70 --maturity 0.1", 0),
+        ("american --strike 10 --dates 12", 0),
+        ("max-call --strike 2000", 0),
+        ("swing --strike 100", 0),
+        ("rate-contract --coupon 0.3 --maturity 2 --sigma1 0.001 --sigma2 0", 750 - 650 * math.exp(-0.08)),
+    ],
+)
+def test_a_worthless_right_is_no_alarm(words, exact):
+    result = report(f"run {words} --eps 0.001")
+    assert result["warnings"] == []
+    assert result["outputs"][0]["estimate"] == pytest.approx(exact, abs=0.001)
+
+
 def test_the_boundary_is_stored_and_is_the_known_one():
     """Far from maturity it is the perpetual option's."""
     put = report("run american --rate 0.1 --sigma 0.2 --maturity 12 --s0 90 --eps 0.02 --out put.h5")[

@@ -1,5 +1,6 @@
 #include "telescope/stopping.hpp"
 
+#include "models/put_lattice.hpp"
 #include "models/swing.hpp"
 #include "schedule/unit.hpp"
 #include "support.hpp"
@@ -93,6 +94,92 @@ TEST(Stopping, AnEdgeStopsAtACornerOfThePayoff) {
     const Report report = run(StoppingModel(Cornered{slope}, {.maturity = 1}), {.eps = 0.002});
     EXPECT_NEAR(report.outputs[0].estimate, exact, 0.007) << slope;
   }
+}
+
+/// A put under Heston's model, with an Euler step. The state is the log spot and the variance.
+struct HestonPut {
+  static constexpr std::size_t size = 2, factors = 2;
+
+  static std::array<double, 2> start() { return {0, 0.04}; }
+  static void step(auto& x, double /*t*/, double h, const auto& dw) {
+    const auto variance = max(x[1], 0.0), volatility = sqrt(variance);
+    x[0] += (0.05 - 0.5 * variance) * h + volatility * dw[0];
+    x[1] += 1.5 * (0.04 - variance) * h + 0.5 * volatility * (-0.7 * dw[0] + std::sqrt(0.51) * dw[1]);
+  }
+  static auto payoff(const auto& t, const auto& x) { return exp(-0.05 * t) * (100.0 - 100.0 * exp(x[0])); }
+};
+
+// The value is from finite differences. One step to a date gives 5.97.
+TEST(Stopping, LevelsRefineAStepThatIsNotExact) {
+  const Report report = run(StoppingModel(HestonPut{}, {.maturity = 1, .dates = 4}), {.eps = 0.04});
+  EXPECT_TRUE(report.ok());
+  EXPECT_NEAR(report.outputs[0].estimate, 5.571, 0.12);
+}
+
+TEST(Stopping, AStepIsExactIfItSaysSoOrIsSeenToBe) {
+  struct Declared : HestonPut {
+    enum : bool { exact_step = true };
+  };
+  const StoppingOptions options{.maturity = 1, .dates = 4};
+  EXPECT_FALSE(probe_dynamics(HestonPut{}, options).exact_step);
+  EXPECT_TRUE(probe_dynamics(Declared{}, options).exact_step);
+  EXPECT_TRUE(probe_dynamics(PlainPut{}, options).exact_step);
+}
+
+/// A put on a spot of 100, whose log spot reverts to a line at the speed `kappa`. The step has the
+/// right law, but with reversion its end depends on the whole Brownian path.
+struct IntervalPut {
+  static constexpr std::size_t size = 1, factors = 1;
+  static constexpr bool one_interval = true;
+
+  static std::array<double, 1> start() { return {0}; }
+  void step(auto& x, double t, double h, const auto& dw) const {
+    const double drift = rate - sigma * sigma / 2;
+    const double scale = kappa > 0 ? std::sqrt(-std::expm1(-2 * kappa * h) / (2 * kappa * h)) : 1;
+    x[0] = drift * (t + h) + (x[0] - drift * t) * std::exp(-kappa * h) + sigma * scale * dw[0];
+  }
+  [[nodiscard]] auto payoff(const auto& t, const auto& x) const {
+    return exp(-rate * t) * (strike - 100.0 * exp(x[0]));
+  }
+
+  double rate, sigma, kappa = 0, strike = 100;
+};
+
+TEST(Stopping, AStepThatIsExactOnlyInLawNeedNotSaySo) {
+  struct Declared : IntervalPut {
+    enum : bool { exact_step = true };
+  };
+  const IntervalPut put{0.05, 0.3, 2};
+  const Report declared = run(StoppingModel(Declared{put}, {.maturity = 1, .dates = 6}), {.eps = 0.03});
+  const Report report = run(StoppingModel(put, {.maturity = 1, .dates = 6}), {.eps = 0.03});
+  EXPECT_TRUE(report.ok());
+  EXPECT_NEAR(report.outputs[0].estimate, declared.outputs[0].estimate, 0.13);
+}
+
+// The value is from QuantLib's QdFpAmericanEngine.
+TEST(Stopping, AStrongDriftGetsTheDatesThatItNeeds) {
+  const Report report = run(StoppingModel(IntervalPut{0.1, 0.05}, {.maturity = 10}), {.eps = 0.05});
+  EXPECT_TRUE(report.ok());
+  EXPECT_NEAR(report.outputs[0].estimate, 0.456996, 0.15);
+}
+
+TEST(Stopping, ADriftTooStrongForTrainingLeavesTheErrorUnknown) {
+  const Report report = run(StoppingModel(IntervalPut{0.1, 0.02, 0, 130}, {.maturity = 30}), {.eps = 0.05});
+  EXPECT_EQ(report.status, "unmet");
+  EXPECT_TRUE(std::ranges::any_of(report.warnings, [](const Warning& warning) {
+    return contains(warning.message, "The drift outweighs the noise");
+  }));
+}
+
+TEST(PutLattice, GivesTheBermudanValue) {
+  const PutTerms terms{40, std::log(0.9), 0.06, 0, 0.2};
+  EXPECT_NEAR(solve_put(terms, {1, 50}, 8).value, bermudan_put, 1e-6);
+}
+
+// With no last date, the bound is the perpetual put's value, K/(1 + θ)·(θ/(1 + θ))^θ with θ = 2r/σ².
+TEST(PutLattice, TheBoundIsSharpForAPerpetualPut) {
+  const PutTerms terms{100, 0, 0.08, 0, 0.2};
+  EXPECT_NEAR(terms.bound(0, 1e3), 20 * std::pow(0.8, 4), 1e-9);
 }
 
 TEST(Stopping, CoarseDatesAreSomeOfTheFineOnes) {

@@ -18,7 +18,14 @@ class Band {
     std::function<double(double t, double x)> volatility, payoff;
   };
 
+  /// An edge that no state reaches.
+  static constexpr double far = 1e300;
+
+  static constexpr double continuity_shift = 0.5826;  ///< −ζ(½)/√(2π)
+
   Band() = default;
+  /// With known edges, by date from 0, for a state of constant volatility.
+  Band(Dates dates, std::span<const double> low, std::span<const double> high, double volatility);
   /// Never stops early.
   Band(Dates dates, const Survey& survey);
 
@@ -51,7 +58,6 @@ class Band {
 
  private:
   struct Edges {
-    static constexpr double far = 1e300;
     double low = far, high = -far;
     double low_shift = 0, high_shift = 0;  // inwards for stopping at any time, over √h
     double volatility = 0;

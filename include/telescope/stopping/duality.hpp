@@ -71,6 +71,7 @@ void study_gap(const Holder<Problem, Rule>& holder, const Question<Rule>& questi
   } outer{{batch.key, Variate::normal, 1}};
   outer.stream.start(batch.index);
 
+  constexpr double lone_value_cost = 8;  // of a value that shares no vector, against one that does
   DualPath path(holder, question.inner);
   batch.sums = {static_cast<double>(question.outer), 0, 0, 0};
   vectorised([&]<class Real>() {
@@ -79,9 +80,14 @@ void study_gap(const Holder<Problem, Rule>& holder, const Question<Rule>& questi
       auto x = holder.template start<double>();
       for (std::size_t date = 1; date < holder.last_date(); ++date) {
         holder.step(x, date, holder.increments(outer, holder.legs[date].root_length));
+        if (!holder.decides_on(date)) continue;
         const bool stops = holder.stops(date, x);
-        if (stops || (holder.may_stop(date, x) && !holder.is_dominated(date, x)))
+        if (!stops && !holder.may_stop(date, x)) continue;
+        if (stops || !holder.is_dominated(date, x)) {
           path.visit(date, x, stops, inner);
+        } else {
+          path.cost += lone_value_cost * holder.value_cost();
+        }
       }
       batch.sums[1] += path.gap;
       batch.sums[2] += square(path.gap);

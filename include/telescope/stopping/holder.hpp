@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <limits>
@@ -45,20 +46,30 @@ inline std::vector<Leg> legs_of(const Dates& dates) {
   return legs;
 }
 
-/// `Rule` has `dates`, and `margin(problem, date, t, x)`: above 0 where the holder stops.
+/// `Rule` has `dates`, and `margin(problem, date, t, x)`: above 0 where the holder stops. A holder may take
+/// several steps from one of the rule's dates to the next. Its own dates are then the ends of all the steps,
+/// and it decides only on the rule's.
 template <class Problem, class Rule>
 class Holder {
  public:
   template <class Real>
   using State = StateOf<Problem, Real>;
 
-  /// `control_share` is how much of the problem's control is taken off the payoff.
-  Holder(const Problem& problem, Rule rule, double control_share = 1)
-      : problem(problem), rule(std::move(rule)), legs(legs_of(this->rule.dates)), share_(control_share) {
+  /// `control_share` is how much of the problem's control is taken off the payoff. `substeps` is a power of
+  /// two, and 1 unless the rule's dates are equally spaced.
+  Holder(const Problem& problem, Rule rule, double control_share = 1, std::size_t substeps = 1)
+      : problem(problem),
+        rule(std::move(rule)),
+        substeps(substeps),
+        legs(
+            legs_of({this->rule.dates.maturity, this->rule.dates.ticks * substeps, this->rule.dates.stride})),
+        share_(control_share) {
     if constexpr (has_control) offset_ = share_ * problem.control(0.0, start<double>());
   }
 
   [[nodiscard]] std::size_t last_date() const { return legs.size() - 1; }
+  [[nodiscard]] bool decides_on(std::size_t date) const { return (date & (substeps - 1)) == 0; }
+  [[nodiscard]] std::size_t rule_date(std::size_t date) const { return date >> std::countr_zero(substeps); }
 
   /// In units of one step: of going on to maturity, and of one `value`.
   [[nodiscard]] double path_cost() const { return static_cast<double>(last_date()) + value_cost(); }
@@ -97,12 +108,13 @@ class Holder {
 
   template <class Real>
   [[nodiscard]] Real margin(std::size_t date, const State<Real>& x) const {
-    return rule.margin(problem, date, legs[date].to, x);
+    return rule.margin(problem, rule_date(date), legs[date].to, x);
   }
 
   template <class Real>
   [[nodiscard]] auto stops(std::size_t date, const State<Real>& x) const {
-    return date == last_date() ? Real(1) > 0.0 : may_stop(date, x) && margin(date, x) > 0.0;
+    if (date == last_date() || !decides_on(date)) return Real(date == last_date() ? 1 : 0) > 0.0;
+    return may_stop(date, x) && margin(date, x) > 0.0;
   }
 
   /// Whether holding to maturity is known to beat stopping now.
@@ -122,6 +134,7 @@ class Holder {
 
   const Problem& problem;
   const Rule rule;
+  const std::size_t substeps;
   const std::vector<Leg> legs;
 
  private:

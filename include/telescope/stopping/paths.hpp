@@ -27,7 +27,8 @@ struct PathPair {
   PathPair(const Holder<Problem, Rule>& on_fine, const Holder<Problem, Rule>& on_coarse)
       : fine(on_fine.template start<Real>()),
         coarse(on_coarse.template start<Real>()),
-        ratio(on_coarse.rule.dates.stride / on_fine.rule.dates.stride),
+        ratio(on_coarse.rule.dates.stride / on_fine.rule.dates.stride *
+              (on_fine.substeps / on_coarse.substeps)),
         steps_left((on_fine.last_date() - 1) % ratio + 1) {
     for (std::size_t i = 0; i < on_fine.problem.size; ++i) pending[i] = 0;
   }
@@ -192,9 +193,11 @@ class SmoothStop {
  public:
   /// `width` is in units of the margin's change over one step. At 0 the decision is sharp.
   void visit(const auto& holder, std::size_t date, const StateOf<Problem, Real>& x, double width) {
+    if (!holder.decides_on(date)) return;
     Real chance = select(holder.stops(date, x), 1.0, 0.0);
     if (width > 0 && date < holder.last_date()) {
-      const Real steepness = holder.margin(date, x) * (-1 / (width * holder.rule.margin_step(date)));
+      const Real steepness =
+          holder.margin(date, x) * (-1 / (width * holder.rule.margin_step(holder.rule_date(date))));
       chance = select(holder.may_stop(date, x), 1.0 / (1.0 + exp(steepness)), 0.0);
     }
     const Real share = remaining_ * chance;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <optional>
 #include <utility>
@@ -39,12 +40,21 @@ class PolicyModel : public Model {
   [[nodiscard]] std::optional<double> known_variance(Term term, std::size_t output) const final {
     return output == gap_output || is_certain(term) ? std::optional(0.0) : std::nullopt;
   }
-  [[nodiscard]] std::optional<double> bias_bound(int /*level*/, std::size_t output) const final {
-    return output == gap_output ? std::optional(0.0) : std::nullopt;
+  [[nodiscard]] std::optional<double> bias_bound(int level, std::size_t output) const final {
+    // Beside a loss that is unknown, the levels' bias is not worth finding.
+    return output == gap_output || std::isinf(loss_.off_grid) ? std::optional(0.0) : price_bias(level);
+  }
+  [[nodiscard]] std::optional<double> rare_event_bound(std::size_t output, double chance) const final {
+    return output == gap_output ? std::optional(0.0) : rare_price_bound(chance);
   }
 
   [[nodiscard]] TrainingError training_error(std::size_t output, Estimate /*so_far*/) const final {
     if (output == gap_output) return {0, loss_.gap_error};
+    if (std::isinf(loss_.off_grid)) {
+      return {loss_.off_grid, 0,
+              "The drift outweighs the noise even on 1,024 dates, so what stopping between them is worth is "
+              "unknown: give the problem fewer dates or a shorter maturity"};
+    }
     return {
         loss_.bound() + loss_.off_grid, 0,
         "The exercise policy may lose that much (see policy_gap), and harder training did not close the gap: "
@@ -54,6 +64,10 @@ class PolicyModel : public Model {
  protected:
   virtual void sample_price(Block& block) const = 0;
   [[nodiscard]] virtual bool is_certain(Term /*term*/) const { return false; }
+  [[nodiscard]] virtual std::optional<double> price_bias(int /*level*/) const { return std::nullopt; }
+  [[nodiscard]] virtual std::optional<double> rare_price_bound(double /*chance*/) const {
+    return std::nullopt;
+  }
 
  private:
   static constexpr std::size_t gap_output = 1;

@@ -50,7 +50,7 @@ auto features_of(const Problem& problem, double t, const StateOf<Problem, Real>&
 template <class Problem, class Rule, class Random, class Real = typename Random::Real>
 void sweep(const Holder<Problem, Rule>& holder, std::size_t features, Random& random, const auto& observe) {
   const Problem& problem = holder.problem;
-  const std::size_t last = holder.last_date();
+  const std::size_t last = holder.rule.dates.count();
   std::vector<double> states(last * problem.size * batch_paths), later(batch_paths);
   const auto cell = [&](std::size_t date, std::size_t i, std::size_t path) {
     return &states[((date - 1) * problem.size + i) * batch_paths + path];
@@ -58,25 +58,27 @@ void sweep(const Holder<Problem, Rule>& holder, std::size_t features, Random& ra
   for (std::size_t path = 0; path < batch_paths; path += pack_size) {
     StateOf<Problem, Real> x = holder.template start<Real>();
     if constexpr (requires { problem.scatter(x, random); }) problem.scatter(x, random);
-    for (std::size_t date = 1; date <= last; ++date) {
+    for (std::size_t date = 1; date <= holder.last_date(); ++date) {
       holder.step(x, date, holder.increments(random, holder.legs[date].root_length));
-      for (std::size_t i = 0; i < problem.size; ++i) x[i].store(cell(date, i, path));
+      if (!holder.decides_on(date)) continue;
+      for (std::size_t i = 0; i < problem.size; ++i) x[i].store(cell(holder.rule_date(date), i, path));
     }
   }
 
   Observations seen{last, std::vector<double>(features * batch_paths)};
   for (; seen.date > 0; --seen.date) {
-    const double t = holder.legs[seen.date].to;
+    const std::size_t date = seen.date * holder.substeps;
+    const double t = holder.legs[date].to;
     for (std::size_t path = 0; path < batch_paths; path += pack_size) {
       StateOf<Problem, Real> x;
       for (std::size_t i = 0; i < problem.size; ++i) x[i] = Real::load(cell(seen.date, i, path));
-      const auto relevant = holder.may_stop(seen.date, x);
+      const auto relevant = holder.may_stop(date, x);
       const Real now = seen.date == last || any(relevant) ? holder.value(t, x) : Real(0);
       if (seen.date == last) {
         now.store(&later[path]);
         continue;
       }
-      const Real margin = holder.margin(seen.date, x), future = Real::load(&later[path]);
+      const Real margin = holder.margin(date, x), future = Real::load(&later[path]);
       select(relevant && margin > 0.0, now, future).store(&later[path]);
       select(relevant, 1.0, 0.0).store(&seen.relevant[path]);
       margin.store(&seen.margin[path]);
