@@ -20,6 +20,9 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr std::uint64_t most_where_unforeseen = 1 << 14;
 // The search for rare scenarios may cost this many inner samples.
 constexpr double search_cost = 1 << 25;
+// The halves of a coarse value weigh 1/2 ± this. With equal weights a correction is exactly 0 wherever the
+// measure is linear across the inner noise, and levels that never differ show no convergence.
+constexpr double half_imbalance = 1.0 / 128;
 
 struct Findings {
   bool adaptive = true;
@@ -28,10 +31,12 @@ struct Findings {
   std::uint64_t search = 0;      ///< fewest scenarios on the coarsest level
   std::uint64_t crowded_at = 0;  ///< see Atom
   double unresolved_noise = 0;  ///< of an inner mean, where its rare values could not be sampled often enough
+  double imbalance = 0;
 
-  static constexpr std::size_t numbers = 11;
+  static constexpr std::size_t numbers = 12;
   static void fields(auto& self, const auto& visit) {
-    visit(self.adaptive, self.law, self.quantile, self.search, self.crowded_at, self.unresolved_noise);
+    visit(self.adaptive, self.law, self.quantile, self.search, self.crowded_at, self.unresolved_noise,
+          self.imbalance);
   }
 };
 
@@ -52,6 +57,7 @@ class NestedLadder : public Model {
         search_(findings.search),
         crowded_at_(findings.crowded_at),
         unresolved_noise_(findings.unresolved_noise),
+        imbalance_(findings.imbalance),
         adaptive_(findings.adaptive && measure.kind != Kind::function),
         is_widened_(&nest_ != &nest),
         quadruples_(adaptive_ && measure.kind != Kind::es),
@@ -108,7 +114,10 @@ class NestedLadder : public Model {
     std::vector<double> other(block.size());
     evaluate(means.halves[0], block.coarse());
     evaluate(means.halves[1], other);
-    for (std::size_t i = 0; i < other.size(); ++i) block.coarse()[i] = (block.coarse()[i] + other[i]) / 2;
+    for (std::size_t i = 0; i < other.size(); ++i) {
+      double& coarse = block.coarse()[i];
+      coarse = (coarse + other[i]) / 2 + imbalance_ * (coarse - other[i]);
+    }
     weigh(block, block.coarse());
   }
 
@@ -181,7 +190,7 @@ class NestedLadder : public Model {
   InnerLaw law_;
   Quantile quantile_;
   std::uint64_t search_, crowded_at_;
-  double unresolved_noise_;
+  double unresolved_noise_, imbalance_;
   bool adaptive_, is_widened_, quadruples_;
   double threshold_;
 };
@@ -230,6 +239,7 @@ class Nested : public Learner {
       findings.quantile.bracket = atom.share / 2;
       findings.crowded_at = atom.crowded_at;
     }
+    if (!is_bounded(measure_)) findings.imbalance = half_imbalance;
     const auto least = static_cast<double>(survey.law.least);
     if (!is_bounded(measure_) && !nest_->is_regular) {
       const double affordable = std::clamp(surveyor.trainer.budget_left() / 8, 0.0, search_cost) / least;

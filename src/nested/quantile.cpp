@@ -45,12 +45,15 @@ struct Reading {
     scale = std::max((high - low) / (2 * reach), 1e-13 * std::abs(place) + 1e-65);
     noise = std::sqrt(seen.near_variance() / static_cast<double>(census.counts.most));
     const Window& window = census.window;
-    in_window = low >= window.centre - window.below && high <= window.centre + window.above;
+    // Outside the window the inner counts are lower, which makes no difference to exact losses.
+    in_window = census.law.is_exact() ||
+                (low >= window.centre - window.below && high <= window.centre + window.above);
     doubt = (high - low) / 2 +
             (census.unit + std::abs(place - window.centre)) / (in_window ? Histogram::bins_per_unit : 1);
     // One density must hold across the reach, which an atom or a gap in it would break.
     is_even = std::abs(std::abs(quantile(reach / 2) - quantile(-reach / 2)) / (reach * scale) - 1) < 0.5;
-    is_sharp = in_window && is_even && census.unit < 4 * scale && noise < 0.4 * scale;
+    const bool has_fine_bins = std::max(census.unit, std::abs(place - window.centre)) < 4 * scale;
+    is_sharp = in_window && is_even && has_fine_bins && noise < 0.4 * scale;
   }
 
   double place, low = 0, high = 0;

@@ -65,6 +65,7 @@ def test_a_book_of_a_thousand_positions(maturities):
         ([("call", 130, 0.25, -100)], 0.02, 0.5),  # nearly every inner sample is 0
         ([("call", 100, 0.02, 1)], 0.05, 0.01),  # no inner noise, and an atom at the greatest loss
         ([("call", 100, 0.02, -1)], 0.01, 0.05),
+        ([("call", 100, 0.02, -1e5), ("put", 100, 0.5, 1)], 0.05, 5000),  # next to no inner noise
     ],
 )
 def test_awkward_losses(book, tail, eps):

@@ -26,6 +26,7 @@ def inner(y, random):
         ({"measure": "var", "tail": 0.9}, 0.02, NORMAL.inv_cdf(0.1)),
         ({"measure": "es", "tail": 0.05}, 0.02, NORMAL.pdf(NORMAL.inv_cdf(0.95)) / 0.05),
         ({"function": lambda means: means[0] ** 2}, 0.01, 1),
+        ({"function": lambda means: means[0] + 1}, 0.01, 1),  # no level has any bias
     ],
 )
 def test_measures(options, eps, exact):
