@@ -6,6 +6,12 @@
 #include "telescope/error.hpp"
 
 namespace telescope {
+namespace {
+
+// Of h(a − b)²/σ⁴, whose mean is 4 for normal samples.
+constexpr double outlying = 1000;
+
+}  // namespace
 
 double Histogram::exceeded_by(double share) const {
   double left = share * sums[scenarios];
@@ -24,8 +30,16 @@ Histogram Surveyor::take(Census census, double scenarios) {
   Histogram seen{census, trainer.study(to_knowledge(census), static_cast<std::uint64_t>(batches))};
   agreement_ += seen.sums[Histogram::agreement];
   disagreement_ += seen.sums[Histogram::disagreement];
+  outlier_disagreement_ += seen.sums[Histogram::outlier_disagreement];
+  outliers_ += seen.sums[Histogram::outliers];
+  inner_samples_ += seen.sums[Histogram::inner_samples];
   if (census.counts.least == 1 && seen.sums[Histogram::drawn] > 0) has_seen_draws_ = true;
   return seen;
+}
+
+double Surveyor::inner_kurtosis() const {
+  const bool outliers_matter = outliers_ >= harmless_mean_ * inner_samples_;
+  return (disagreement_ + (outliers_matter ? outlier_disagreement_ : 0)) / agreement_;
 }
 
 void study_losses(const Nest& nest, const Knowledge& question, Batch& batch) {
@@ -48,7 +62,11 @@ void study_losses(const Nest& nest, const Knowledge& question, Batch& batch) {
 
     const double half = means.counts[i] / 2, variance = (a + b) / 2;
     sums[agreement] += half * a * b;
-    sums[disagreement] += square(half * (a - b)) / 2;
+    // One value J adds J²/h to its half's variance.
+    const bool has_outlier = half * square(a - b) > outlying * square(std::min(a, b));
+    sums[has_outlier ? outlier_disagreement : disagreement] += square(half * (a - b)) / 2;
+    if (has_outlier) sums[outliers] += std::sqrt(half * std::abs(a - b));
+    sums[inner_samples] += means.counts[i];
     if (means.counts[i] > 1) sums[drawn] += 1;
 
     const double distance = square(offset) * static_cast<double>(census.counts.most);

@@ -30,13 +30,16 @@ struct Histogram {
     scenarios = bins,
     offsets,  ///< loss − centre
     squares,
-    near,            ///< scenarios within the window
-    near_variances,  ///< their (a + b)/2
-    undecided,       ///< scenarios within 2 standard errors of the centre, at the greatest count
-    neighbours,      ///< those from 2 to 8 standard errors off
-    agreement,       ///< h·ab, whose mean is hσ⁴
-    disagreement,    ///< h²(a − b)²/2, whose mean is about hσ⁴ times the inner kurtosis
-    drawn,           ///< scenarios with more than one inner sample
+    near,                  ///< scenarios within the window
+    near_variances,        ///< their (a + b)/2
+    undecided,             ///< scenarios within 2 standard errors of the centre, at the greatest count
+    neighbours,            ///< those from 2 to 8 standard errors off
+    agreement,             ///< h·ab, whose mean is hσ⁴
+    disagreement,          ///< h²(a − b)²/2, whose mean is about hσ⁴ times the inner kurtosis
+    outlier_disagreement,  ///< the same, kept apart, where one large value sets the halves far apart
+    outliers,              ///< the sizes of those values
+    inner_samples,
+    drawn,  ///< scenarios with more than one inner sample
     all_sums
   };
 
@@ -59,14 +62,17 @@ class Surveyor {
   Histogram take(Census census, double scenarios);
 
   /// NaN while no inner sample has varied.
-  [[nodiscard]] double inner_kurtosis() const { return disagreement_ / agreement_; }
+  [[nodiscard]] double inner_kurtosis() const;
+  /// Rare values are left out of the kurtosis while they add less than this to the mean inner sample.
+  void ignore_outliers_below(double mean) { harmless_mean_ = mean; }
   /// A census that was to take one inner sample in each scenario found the inner function drawing.
   [[nodiscard]] bool has_seen_draws() const { return has_seen_draws_; }
 
   Trainer& trainer;
 
  private:
-  double agreement_ = 0, disagreement_ = 0;
+  double agreement_ = 0, disagreement_ = 0, outlier_disagreement_ = 0, outliers_ = 0, inner_samples_ = 0;
+  double harmless_mean_ = 0;
   bool has_seen_draws_ = false;
 };
 

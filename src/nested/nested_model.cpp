@@ -213,7 +213,8 @@ class Nested : public Learner {
     Surveyor surveyor(trainer);
     // Later rounds take many inner samples where they matter most, and may meet values that the survey
     // missed.
-    for (LossSurvey survey = survey_losses(*nest_, surveyor);; survey = survey_again(survey, surveyor)) {
+    for (LossSurvey survey = survey_losses(*nest_, measure_, surveyor);;
+         survey = survey_again(survey, surveyor)) {
       const Findings findings = find(survey, surveyor);
       if (survey.is_capped || !survey.falls_short(surveyor)) return to_knowledge(findings);
     }
@@ -233,7 +234,7 @@ class Nested : public Learner {
 
   [[nodiscard]] Findings find(const LossSurvey& survey, Surveyor& surveyor) const {
     Findings findings{!surveyor.trainer.single_level(), survey.law};
-    if (has_quantile()) findings.quantile = locate_quantile(measure_, survey, surveyor);
+    if (has_quantile()) findings.quantile = locate_quantile(measure_, survey, nest_->is_regular, surveyor);
     if (measure_.kind == Kind::probability && !survey.law.is_exact()) {
       const Atom atom = atom_at(measure_.parameter, survey.law, nest_->is_regular, surveyor);
       findings.quantile.bracket = atom.share / 2;

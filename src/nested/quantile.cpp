@@ -11,6 +11,8 @@ namespace {
 constexpr double least_tail_count = 100;
 constexpr std::uint64_t most_inner = 1ULL << 26;
 constexpr int most_rounds = 40;
+constexpr double kink_errors = 3.5;  // standard errors; a false kink costs one more round
+constexpr double narrowest_reach = 0.005;
 
 /// A round's set-up: the scenarios expected in the lesser tail, and the inner noise over the tail's scale.
 struct Effort {
@@ -54,28 +56,56 @@ struct Reading {
     is_even = std::abs(std::abs(quantile(reach / 2) - quantile(-reach / 2)) / (reach * scale) - 1) < 0.5;
     const bool has_fine_bins = std::max(census.unit, std::abs(place - window.centre)) < 4 * scale;
     is_sharp = in_window && is_even && has_fine_bins && noise < 0.4 * scale;
+
+    // A small atom or gap shows only over a shorter reach r, which holds 2r·count scenarios.
+    const double count = seen.sums[Histogram::scenarios] * std::min(tail, 1 - tail);
+    for (int halvings = 1; square(std::ldexp(reach, -halvings)) * count > 1; ++halvings) {
+      const double r = std::ldexp(reach, -halvings), half_width = std::abs(quantile(r) - quantile(-r)) / 2;
+      const double departure = std::abs(half_width - r * scale);
+      if (departure > r * scale * (kink_errors / std::sqrt(2 * r * count) + square(reach) / 2))
+        kink = std::max(kink, departure);
+    }
+  }
+
+  /// A Newton step across a kink would be wrong by about its size.
+  void reject_kink_above(double size) {
+    if (kink > size) is_even = is_sharp = false;
   }
 
   double place, low = 0, high = 0;
-  double scale;  // the distance over which the tail grows e times
-  double doubt;  // in the place, from the count of scenarios and the width of a bin
-  double noise;  // of a mean near there
+  double scale;     // the distance over which the tail grows e times
+  double doubt;     // in the place, from the count of scenarios and the width of a bin
+  double noise;     // of a mean near there
+  double kink = 0;  // how far the quantiles near there lie from where one density would put them
   bool in_window, is_even, is_sharp;
 };
 
-Effort next_effort(Effort effort, const Reading& seen, const Measure& measure, double eps) {
+/// The effort at which an atom that would spoil a Newton step shows as a kink: the quantile's standard error
+/// is eps, and the inner noise blurs only a small part of the reach.
+Effort to_show_kinks(Effort effort, double scale, double eps) {
+  effort.count = std::max(effort.count, square(scale / eps));
+  effort.noise = std::min(effort.noise, std::max(effort.reach() / 4, 1.5 * eps / scale));
+  return effort;
+}
+
+Effort next_effort(Effort effort, const Reading& seen, const Measure& measure, double eps, bool seeks_kinks) {
   const double count = effort.count, rare = std::min(measure.parameter, 1 - measure.parameter);
   // While inner noise hides the tail's shape, a few scenarios show as much as many.
   if (effort.count <= least_tail_count)
     effort.count = seen.noise > seen.scale && rare < 0.2 ? 16 : least_tail_count;
   if (!seen.is_even && seen.in_window && seen.noise < 0.4 * seen.scale && count >= least_tail_count &&
-      effort.widest > 0.02)
-    effort = {4 * count, effort.noise, effort.reach() / 2};
+      effort.widest > narrowest_reach) {
+    // The reach must stay four standard errors of the quantile wide.
+    const double reach = effort.reach() / 2;
+    effort = {std::max(count, square(4 / reach)), seen.kink > 0 ? effort.noise / 2 : effort.noise, reach};
+  }
   // The least effort that would do, approached in steps so that the window can follow.
   const auto falls_short = [&] {
     return effort.yields(seen.place, seen.scale, rare).error(measure) > 0.28 * eps;
   };
   while (seen.is_sharp && falls_short() && effort.count < 16 * count) effort.raise();
+  if (seen.is_sharp && seeks_kinks)
+    effort = to_show_kinks(effort, seen.scale, std::max(eps, seen.scale / std::sqrt(16 * count)));
   return effort;
 }
 
@@ -97,7 +127,8 @@ double Quantile::error(const Measure& measure, double moved) const {
   return distance * gain_error + square(distance) / (2 * gain * std::min(tail, 1 - tail));
 }
 
-Quantile locate_quantile(const Measure& measure, const LossSurvey& survey, Surveyor& surveyor) {
+Quantile locate_quantile(const Measure& measure, const LossSurvey& survey, bool is_regular,
+                         Surveyor& surveyor) {
   const Trainer& trainer = surveyor.trainer;
   const double tail = measure.parameter, rare = std::min(tail, 1 - tail);
   Census census{.window = {survey.mean},
@@ -105,12 +136,17 @@ Quantile locate_quantile(const Measure& measure, const LossSurvey& survey, Surve
                 .counts = counts_up_to(static_cast<double>(survey.law.least), survey.law),
                 .law = survey.law};
 
+  const bool is_var = measure.kind == Measure::Kind::var;
+  // Exact losses make the search cheap, and a book that expires at the horizon has atoms.
+  const bool seeks_kinks = is_var && (!is_regular || survey.law.is_exact());
+
   Effort effort;
   for (int round = 0;; ++round) {
     const double count = effort.count, spent = trainer.cost_spent();
-    const Reading seen(tail, effort.reach(), census, surveyor.take(census, count / rare));
+    Reading seen(tail, effort.reach(), census, surveyor.take(census, count / rare));
     const double eps = trainer.wanted_error(seen.place, seen.scale / std::sqrt(rare),
                                             (trainer.cost_spent() - spent) * rare / count);
+    if (is_var) seen.reject_kink_above(eps / 2);
     const Quantile found =
         Effort{count, seen.noise / seen.scale, effort.widest}.yields(seen.place, seen.scale, rare);
     const bool must_end = round == most_rounds || (!survey.is_capped && survey.falls_short(surveyor)) ||
@@ -119,7 +155,6 @@ Quantile locate_quantile(const Measure& measure, const LossSurvey& survey, Surve
     // An atom of the loss has no density, and a loose target needs none. A shortfall starts from just below
     // an atom, so that it counts, and otherwise from above the quantile, where a miss costs no more than its
     // size.
-    const bool is_var = measure.kind == Measure::Kind::var;
     const double room = (is_var ? 0.85 : 0.5) * eps - seen.doubt,
                  per_noise = std::sqrt(1.5 * std::log(2 / rare));
     const double bracket = seen.doubt + per_noise * seen.noise + 1e-65;
@@ -128,19 +163,22 @@ Quantile locate_quantile(const Measure& measure, const LossSurvey& survey, Surve
       return {.place = seen.place, .miss = seen.scale / std::sqrt(count), .bracket = bracket};
     if (!is_var && seen.in_window && bracket < eps * tail / 8)
       return {.place = seen.low - eps * tail / 4, .bracket = 2 * bracket / tail + eps / 4};
-    if (seen.is_sharp && count >= least_tail_count && (must_end || found.error(measure) < 0.35 * eps))
-      return found;
+    const Effort to_show = to_show_kinks(effort, seen.scale, eps);
+    const bool would_show_kinks =
+        1.5 * count > to_show.count && seen.noise < 1.4 * to_show.noise * seen.scale;
+    const bool is_enough = found.error(measure) < 0.35 * eps && (!seeks_kinks || would_show_kinks);
+    if (seen.is_sharp && count >= least_tail_count && (must_end || is_enough)) return found;
     if (must_end || (is_bracketed && seen.noise > seen.scale / 100))
       return {.place = is_var ? seen.place : seen.high,
               .miss = seen.scale / std::sqrt(count),
               .bracket = bracket + (is_var ? 0 : seen.doubt)};
 
-    effort = next_effort(effort, seen, measure, eps);
+    effort = next_effort(effort, seen, measure, eps, seeks_kinks);
     const double more =
         std::clamp(square(seen.noise / std::max(seen.scale * effort.noise, room / per_noise)), 1.0, 8.0);
     const double reach = effort.reach() * seen.scale + 2.5 * std::min(found.miss, seen.scale + seen.noise);
     census.window = {seen.place, reach, reach};
-    census.unit = seen.scale / 2;
+    census.unit = seen.scale * std::min(0.5, 8 / std::sqrt(effort.count));
     census.counts = counts_up_to(more * static_cast<double>(census.counts.most), survey.law);
   }
 }

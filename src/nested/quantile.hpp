@@ -20,6 +20,7 @@ struct Quantile {
   }
 };
 
-Quantile locate_quantile(const Measure& measure, const LossSurvey& survey, Surveyor& surveyor);
+Quantile locate_quantile(const Measure& measure, const LossSurvey& survey, bool is_regular,
+                         Surveyor& surveyor);
 
 }  // namespace telescope

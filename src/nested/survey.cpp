@@ -35,7 +35,7 @@ bool LossSurvey::falls_short(const Surveyor& surveyor) const {
   return surveyor.inner_kurtosis() > kurtosis_margin * static_cast<double>(law.least);
 }
 
-LossSurvey survey_losses(const Nest& nest, Surveyor& surveyor) {
+LossSurvey survey_losses(const Nest& nest, const Measure& measure, Surveyor& surveyor) {
   // Variances are summed about the centre, so that must be found first.
   const LossSurvey rough = summarise(surveyor.take({}, 64));
   const double affordable = surveyor.trainer.budget_left() / (16 * pack_size);
@@ -46,6 +46,12 @@ LossSurvey survey_losses(const Nest& nest, Surveyor& surveyor) {
     const Census once{.window = {rough.mean}, .counts = {1, pack_size}};
     const LossSurvey exact = summarise(surveyor.take(once, 2048));
     if (!surveyor.has_seen_draws()) return exact;
+  }
+  // Values that add m to the mean loss move the mean of a tail by at most m/tail.
+  if (!nest.is_regular && (measure.kind == Measure::Kind::var || measure.kind == Measure::Kind::es)) {
+    const double eps = surveyor.trainer.wanted_error(rough.mean, rough.deviation, pack_size);
+    if (std::isfinite(eps))
+      surveyor.ignore_outliers_below(eps * std::min(measure.parameter, 1 - measure.parameter) / 8);
   }
   return raise_count(surveyor, rough.mean, pack_size, scenarios);
 }

@@ -20,7 +20,7 @@ struct LossSurvey {
 };
 
 /// Raises the inner count to the inner samples' kurtosis. It is 1 if they draw no random numbers.
-LossSurvey survey_losses(const Nest& nest, Surveyor& surveyor);
+LossSurvey survey_losses(const Nest& nest, const Measure& measure, Surveyor& surveyor);
 
 /// Goes on from a survey that has fallen short.
 LossSurvey survey_again(const LossSurvey& earlier, Surveyor& surveyor);

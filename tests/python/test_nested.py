@@ -123,6 +123,23 @@ def test_losses_that_crowd_just_above_the_threshold_are_resolved():
     assert result.ok and result.estimate == pytest.approx(NORMAL.cdf(0.25), abs=3 * result.rmse)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_value_at_risk_inside_a_small_atom(seed):
+    """The atom holds a sixth of the tail. A Newton step across it would be 7 eps off."""
+    model = of_normal(lambda y, random: np.where(np.abs(y - 2.33) < 0.03, 2.33, y), measure="var", tail=0.01)
+    result = telescope.estimate(model, eps=0.004, seed=seed)
+    assert result.ok and result.estimate == pytest.approx(2.33, abs=0.008)
+
+
+def test_a_rare_inner_value_that_cannot_matter_costs_nothing():
+    model = of_normal(
+        lambda y, random: y + random.normal() + 200 * (random.uniform() < 1e-6), measure="es", tail=0.05
+    )
+    result = telescope.estimate(model, eps=0.1)
+    assert result.ok and result.cost < 5e7
+    assert result.estimate == pytest.approx(NORMAL.pdf(NORMAL.inv_cdf(0.95)) / 0.05, abs=0.3)
+
+
 def test_a_rare_scenario_counts_in_a_shortfall():
     rare = NORMAL.inv_cdf(1 - 1e-4)
     model = of_normal(lambda y, random: y + random.normal() + 1e3 * (y > rare), measure="es", tail=0.01)
