@@ -178,7 +178,7 @@ Quantile locate_quantile(const Measure& measure, const LossSurvey& survey, bool 
         std::clamp(square(seen.noise / std::max(seen.scale * effort.noise, room / per_noise)), 1.0, 8.0);
     const double reach = effort.reach() * seen.scale + 2.5 * std::min(found.miss, seen.scale + seen.noise);
     census.window = {seen.place, reach, reach};
-    census.unit = seen.scale * std::min(0.5, 8 / std::sqrt(effort.count));
+    census.unit = seen.scale * (seeks_kinks ? std::min(0.5, 8 / std::sqrt(effort.count)) : 0.5);
     census.counts = counts_up_to(more * static_cast<double>(census.counts.most), survey.law);
   }
 }
