@@ -179,7 +179,9 @@ class StoppingModel : public Learner {
       return std::abs(up[0] - down[0]) / (2 * std::sqrt(h));
     };
     const auto payoff = [&](double t, double x) { return problem_.payoff(t, StateOf<Problem, double>{x}); };
-    return to_knowledge(Course<Rule>(trainer, options_, {volatility, payoff}, dynamics_).graduate());
+    Policy<Rule> policy = Course<Rule>(trainer, options_, {volatility, payoff}, dynamics_).graduate();
+    if constexpr (requires { problem_.control_error(); }) policy.loss.off_grid += problem_.control_error();
+    return to_knowledge(policy);
   }
 
   void study(const Knowledge& asked, Batch& batch) const override {

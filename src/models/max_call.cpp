@@ -58,18 +58,33 @@ struct MaxCall {
     return std::exp(-terms.rate * terms.stopping.maturity) * (fma(half, sum, exp(from)) - terms.strike);
   }
 
-  /// Far out of the money, training paths start nearer the strike, so that many come near the boundary.
+  /// The quadrature's: its 20 nodes follow more assets less well, and it ends 5.25 deviations out.
+  [[nodiscard]] double control_error() const {
+    const auto assets = static_cast<double>(size);
+    const double of_nodes = 4e-9 * assets * square(assets) * control(0.0, start());
+    return of_nodes + std::min(1e-8 * assets * std::max(terms.strike, terms.s0), rare_event_bound(1));
+  }
+
+  /// Where the first date finds most paths far out of the money, training paths start nearer the strike.
   void scatter(auto& x, auto& random) const {
-    const double way = log_strike - std::log(terms.s0) - terms.sigma * std::sqrt(terms.stopping.maturity) / 2;
+    const double usual = std::log(terms.s0) + std::min(drift, 0.0) * spacing();
+    const double way = log_strike - usual - terms.sigma * std::sqrt(terms.stopping.maturity) / 2;
     if (way > 0) x[0] = fma(way, random.uniform(), x[0]);
   }
 
-  /// By reflection, an asset's running maximum has at most twice the tail of its last value, given no fall.
+  /// No holder earns more than a call on every asset and date would.
   [[nodiscard]] double rare_event_bound(double chance) const {
-    const double maturity = terms.stopping.maturity, copies = 2 * static_cast<double>(size);
-    return std::max(std::exp(-terms.rate * maturity), 1.0) * copies *
-           call_on_event(std::log(terms.s0) + std::max(drift, 0.0) * maturity,
-                         terms.sigma * std::sqrt(maturity), terms.strike, chance / copies);
+    double sum = 0;
+    for (std::uint64_t date = 1; date <= terms.stopping.dates; ++date) {
+      const double t = spacing() * static_cast<double>(date), mean = std::log(terms.s0) + drift * t;
+      sum +=
+          std::exp(-terms.rate * t) * call_on_event(mean, terms.sigma * std::sqrt(t), terms.strike, chance);
+    }
+    return static_cast<double>(size) * sum;
+  }
+
+  [[nodiscard]] double spacing() const {
+    return terms.stopping.maturity / static_cast<double>(terms.stopping.dates);
   }
 
   /// The log prices from the greatest down.

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <numeric>
-#include <optional>
+#include <tuple>
+#include <utility>
 
 #include "telescope/lanes.hpp"
 #include "telescope/stopping/band.hpp"
@@ -155,14 +155,16 @@ class PutLattice {
 // with ψ = σ²θ²/2 − drift·θ − r.
 double PutTerms::bound(double from, double to) const {
   constexpr int per_doubling = 8, least = -20, most = 40;  // powers of two for θ
-  double exponent = std::numeric_limits<double>::infinity();
-  for (int n = least * per_doubling; n <= most * per_doubling; ++n) {
-    const double theta = std::exp2(static_cast<double>(n) / per_doubling);
+  const auto exponent = [&](double theta) {
     const double psi = square(sigma * theta) / 2 - drift() * theta - rate;
     const double log_c = -theta * std::log1p(1 / theta) - std::log1p(theta);
-    exponent = std::min(exponent, log_c - theta * x0 + psi * (psi < 0 ? from : to));
-  }
-  return strike * std::exp(exponent);
+    return log_c - theta * x0 + psi * (psi < 0 ? from : to);
+  };
+  // In the money, one θ touches the payoff at the spot.
+  double lowest = exponent(x0 < 0 ? std::max(1 / std::expm1(-x0), 1e-100) : 1);
+  for (int n = least * per_doubling; n <= most * per_doubling; ++n)
+    lowest = std::min(lowest, exponent(std::exp2(static_cast<double>(n) / per_doubling)));
+  return strike * std::exp(lowest);
 }
 
 PutSolution solve_put(const PutTerms& terms, Dates dates, double density) {

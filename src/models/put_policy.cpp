@@ -38,7 +38,8 @@ class PolicySearch {
     // A relative target is known only once the value is, and may then need a later horizon.
     PutPolicy policy;
     double eps = wanted_error(ceiling_);
-    while (ceiling_ - floor_ > horizon_share * wanted_error(floor_)) {
+    // A put that is best exercised at once still has a boundary to show.
+    while (!is_at_floor() || (policy.levels.empty() && floor_ > european_)) {
       policy = solve_up_to(horizon_for(horizon_share * eps));
       const double value = policy.levels.back().value;
       ceiling_ = std::min(ceiling_, value + policy.loss);
@@ -66,8 +67,20 @@ class PolicySearch {
  private:
   /// With the European value as a control, the samples scatter about as much as early exercise is worth.
   [[nodiscard]] double wanted_error(double value) const {
-    constexpr double typical_cost = 100;
-    return trainer_.wanted_error(value, std::max(value - european_, value / 100), typical_cost);
+    constexpr double typical_cost = 100, tiny = 1e-200;  // a value of 0 would set no relative target
+    return trainer_.wanted_error(value, std::max({value - european_, value / 100, tiny}), typical_cost);
+  }
+
+  [[nodiscard]] bool is_at_floor() const { return ceiling_ - floor_ <= horizon_share * wanted_error(floor_); }
+
+  /// The chance of leaving the lattice, on any date and on either side, times the most that is paid. No finer
+  /// lattice gets below this error.
+  [[nodiscard]] double off_lattice() const {
+    constexpr double ways_out = 100;
+    const double most_paid = terms_.strike * std::max(std::exp(-terms_.rate * contract_.maturity), 1.0);
+    const double reach = std::abs(terms_.x0) + std::abs(terms_.drift()) * contract_.maturity +
+                         2 * lattice_reach * terms_.sigma * std::sqrt(contract_.maturity);
+    return ways_out * normal_cdf(-lattice_reach) * most_paid * std::min(reach, 1.0);
   }
 
   [[nodiscard]] double beyond(double horizon) const {
@@ -94,9 +107,6 @@ class PolicySearch {
     }
     const StoppingOptions ladder = policy.ladder();
     const int last = last_level_of(ladder);
-    // The chance of leaving the lattice, on any date and on either side, times the most that is paid.
-    const double most_paid = terms_.strike * std::max(std::exp(-terms_.rate * policy.horizon), 1.0);
-    const double unreached = beyond(policy.horizon) + 100 * normal_cdf(-lattice_reach) * most_paid;
     double lattice_error = 0;
     for (int level = 0; level <= last; ++level) {
       const Dates dates = dates_on(level, ladder);
@@ -106,11 +116,12 @@ class PolicySearch {
 
       const double value = policy.levels.back().value, eps = wanted_error(std::max(value, floor_));
       const double between = is_contract ? 0 : between_dates(policy.levels, dates);
-      policy.loss = unreached + lattice_error + between;
+      policy.loss = beyond(policy.horizon) + off_lattice() + lattice_error + between;
       // A contract's own dates are worth one more level, which leaves all of ε to the sampling.
-      const bool is_enough = (policy.loss <= loss_share * eps || between <= lattice_share * eps) &&
-                             (policy.dates == 0 || level + 1 < last || level > least_level);
-      if (level == last || is_enough || !can_afford(dates_on(level + 1, ladder), 2)) break;
+      const bool is_enough =
+          (policy.loss <= loss_share * eps || between <= std::max(lattice_share * eps, off_lattice())) &&
+          (policy.dates == 0 || level + 1 < last || level > least_level);
+      if (level == last || is_enough || is_at_floor() || !can_afford(dates_on(level + 1, ladder), 2)) break;
     }
     return policy;
   }
@@ -147,7 +158,7 @@ class PolicySearch {
       density *= 2;
       const double before = std::exchange(solution, on(density)).value;
       const double change = std::abs(solution.value - before);
-      if (change <= lattice_share * wanted_error(std::max(solution.value, floor_)) ||
+      if (change <= std::max(lattice_share * wanted_error(std::max(solution.value, floor_)), off_lattice()) ||
           density >= most_density || lattice_cost(dates, density) > most_lattice_cost ||
           !can_afford(dates, 2 * density))
         return change;

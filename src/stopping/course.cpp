@@ -241,10 +241,12 @@ Policy<Rule> Course<Rule>::graduate() {
     const double paths = (band ? 50 : 60 * (1 + std::sqrt(rule_.fitting_cost()))) * effort;
     const double inner = 8 * effort * std::sqrt(std::max(static_cast<double>(count) / 64, 1.0));
     const double affordable = trainer_.budget_left() / 4 / (batch_paths * 8.0 * static_cast<double>(count));
+    // A rule that never stops may show no deviation, and must still get more paths each time.
+    const double fewest = 8 * std::pow(3, attempt);
     const double before = trainer_.cost_spent();
     fit({options_.maturity, count},
         static_cast<std::uint64_t>(
-            std::clamp(std::min(std::max(paths / batch_paths, 8.0), affordable), 1.0, most_batches)));
+            std::clamp(std::min(std::max(paths / batch_paths, fewest), affordable), 1.0, most_batches)));
     const bool is_last = attempt + 1 == attempts || trainer_.budget_left() < 2 * trainer_.cost_spent();
     const double retraining = is_last ? infinity : 4 * (trainer_.cost_spent() - before);
     // A gap of 0.8 ε doubles the run's samples, which is worth it where they cost less than a better rule.

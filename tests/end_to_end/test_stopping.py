@@ -68,6 +68,12 @@ def test_a_put_that_is_best_exercised_at_once_has_its_intrinsic_value():
     assert price("american --s0 98 --rate 0.11 --sigma 0.06 --maturity 10 --eps 0.01") == 2
 
 
+def test_a_relative_target_where_the_european_put_is_worthless():
+    """The put is as good as perpetual, with the power 2r/σ² = 40,000."""
+    estimate = price("american --sigma 0.005 --rate 0.5 --maturity 40 --rel-eps 0.02")
+    assert estimate == pytest.approx(100 / 40_001 * (1 + 1 / 40_000) ** -40_000, rel=0.08)
+
+
 def test_no_price_is_below_the_intrinsic_value():
     for spot in np.arange(80.5, 84, 0.25):
         assert price(f"american --s0 {spot} --eps 0.03") >= 100 - spot
@@ -85,6 +91,7 @@ def test_the_bias_of_each_level_is_known(finest):
         ("american --strike 70 --maturity 0.1", 0),
         ("american --strike 10 --dates 12", 0),
         ("max-call --strike 2000", 0),
+        ("max-call --s0 140 --sigma 0.08 --dividend 0.4 --maturity 38 --dates 5", 0),
         ("swing --strike 100", 0),
         ("rate-contract --coupon 0.3 --maturity 2 --sigma1 0.001 --sigma2 0", 750 - 650 * math.exp(-0.08)),
     ],
@@ -121,8 +128,10 @@ def test_the_max_calls_control_is_its_european_value(assets, sigma, strike):
         lambda y: math.exp(y) * (1 - CDF((y - mean) / deviation) ** assets), low, mean + 9 * deviation
     )[0]
     exact = math.exp(-0.15) * (above + math.exp(low) - strike)
-    estimate = price(f"max-call --assets {assets} --sigma {sigma} --strike {strike} --dates 1 --rel-eps 2e-5")
-    assert estimate == pytest.approx(exact, rel=8e-5)
+    words = f"max-call --assets {assets} --sigma {sigma} --strike {strike} --dates 1 --rel-eps 2e-5"
+    output = report(f"run {words}")["outputs"][0]
+    assert output["estimate"] == pytest.approx(exact, rel=8e-5)
+    assert 0 < output["bias"] < 5e-6 * exact  # of the control's quadrature
 
 
 @pytest.mark.parametrize(
