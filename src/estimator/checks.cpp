@@ -178,7 +178,7 @@ class Subject {
   [[nodiscard]] bool matters(Term term) const { return variance_share(term) > share_that_matters; }
 
   [[nodiscard]] bool identical(int level) const {
-    return level > goal_.first && is_identical(evidence_, level, output_);
+    return level > goal_.first && is_identical(evidence_, Term::correction(level), output_);
   }
 
   /// The error allows for what the term's samples may have missed.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "estimator/look_ahead.hpp"
 #include "estimator/rare_events.hpp"
@@ -32,21 +33,56 @@ bool is_well_measured(const Moments& moments) {
   return static_cast<double>(moments.count) >= 36 * moments.kurtosis();
 }
 
-/// One output's corrections.
+/// One output's corrections along a line.
 class Corrections {
  public:
-  Corrections(const Goal& goal, const Evidence& evidence, std::size_t output)
-      : goal_(goal), evidence_(evidence), output_(output), lowest_(goal.first + 1), top_(evidence.top()) {}
+  Corrections(const Goal& goal, const Evidence& evidence, std::size_t output, Line line)
+      : goal_(goal),
+        evidence_(evidence),
+        output_(output),
+        line_(line),
+        lowest_(goal.first + 1),
+        top_(line.top) {}
 
+  [[nodiscard]] Trend trend() const { return give_the_bias() ? seen_trend() : Trend::decaying; }
+
+  [[nodiscard]] bool need_a_further_level() const {
+    if (!give_the_bias()) return false;
+    const Trend trend = seen_trend();
+    if (trend == Trend::not_decaying) return true;
+    // Where no level has differed yet, the ladder may simply start late.
+    const int last = last_different();
+    if (trend == Trend::identical || (last < lowest_ && !is_bounded()))
+      return top_ - last < identical_levels_tried && evidence_.best_sampled_value(output_).m2 > 0;
+    const bool is_in_doubt =
+        leave_doubt(trend) ? settled(on(top_)) : trend == Trend::assumed && is_well_measured(on(top_));
+    if (is_in_doubt && !is_weakly_coupled()) return true;
+    // A frozen plan should not wait for production to show the growth.
+    return have_just_turned() || (goal_.is_frozen() && may_be_growing());
+  }
+
+  [[nodiscard]] std::vector<Term> terms_to_double() const {
+    const Trend trend = this->trend();
+    std::vector<Term> terms;
+    for (int level = std::max(top_ - 2, lowest_); level <= top_ && top_ > lowest_; ++level) {
+      if (trend != Trend::assumed && trend != Trend::unclear) break;
+      const double cost = static_cast<double>(on(level).count) * evidence_.counted_cost(line_.on(level));
+      if (!is_well_measured(on(level)) && (leave_doubt(trend) || cost < goal_.quick_cost() / 4))
+        terms.push_back(line_.on(level));
+    }
+    return terms;
+  }
+
+ private:
   /// Whether the bias is to be inferred from them at all.
   [[nodiscard]] bool give_the_bias() const {
-    return top_ >= lowest_ && !goal_.is_multi_index() && !goal_.stated_bias(top_, output_) &&
+    return top_ >= lowest_ && !goal_.stated_bias(top_, output_) &&
            !rare_events_are_negligible(goal_, evidence_, output_, 1);
   }
 
-  [[nodiscard]] Trend trend() const {
-    if (is_contradicted_ahead(goal_, evidence_, output_)) return Trend::not_decaying;
-    if (is_identical(evidence_, top_, output_)) return trend_of_identical();
+  [[nodiscard]] Trend seen_trend() const {
+    if (is_contradicted_ahead(goal_, evidence_, output_, line_)) return Trend::not_decaying;
+    if (is_identical(evidence_, line_.on(top_), output_)) return trend_of_identical();
     if (top_ == lowest_) return as_declared();
     if (mean_stays() || variance_excess(top_, top_ - 1, variance_growth) > shows_no_decay)
       return Trend::not_decaying;
@@ -75,28 +111,30 @@ class Corrections {
   /// The highest level on which the values differ; below the lowest correction if there is none.
   [[nodiscard]] int last_different() const {
     int level = top_;
-    while (level >= lowest_ && is_identical(evidence_, level, output_)) --level;
+    while (level >= lowest_ && is_identical(evidence_, line_.on(level), output_)) --level;
     return level;
   }
 
   [[nodiscard]] bool is_weakly_coupled() const {
-    if (on(top_).variance() > evidence_.fine(top_, output_).variance()) return true;
+    if (on(top_).variance() > fine(top_).variance()) return true;
     const int below = top_ - levels_compared;
     return below >= lowest_ && variance_excess(top_, below, least_fall) > shows_no_decay &&
            variance_excess(top_, below, variance_growth) < 0;
   }
 
- private:
   [[nodiscard]] const Moments& on(int level) const {
-    return evidence_.fullest(Term::correction(level), output_).value;
+    return evidence_.fullest(line_.on(level), output_).value;
   }
+  [[nodiscard]] const Moments& fine(int level) const {
+    return evidence_.fullest(line_.on(level), output_).fine;
+  }
+  [[nodiscard]] bool is_bounded() const { return goal_.model->rare_event_bound(output_, 1).has_value(); }
   [[nodiscard]] Trend as_declared() const {
     return goal_.traits.weak_order ? Trend::assumed : Trend::unclear;
   }
 
   [[nodiscard]] bool stands_out(int level, double errors) const {
-    return std::abs(on(level).mean) >
-           errors * on(level).std_error() + rounding(evidence_.fine(level, output_));
+    return std::abs(on(level).mean) > errors * on(level).std_error() + rounding(fine(level));
   }
 
   /// Of the two corrections below the top, with so many standard errors added.
@@ -116,7 +154,7 @@ class Corrections {
   // Either the resolved means have a slope, or the top one is clearly less than one of those below it.
   [[nodiscard]] bool mean_falls() const {
     for (const std::size_t levels : {4, 8}) {
-      const Slope alpha = fit_alpha(evidence_, output_, evidence_.ladder(), levels);
+      const Slope alpha = fit_alpha(evidence_, output_, line_, levels);
       if (alpha.value - shows_decay * alpha.error > least_rate) return true;
     }
     if (on(top_).m2 == 0 || (variance_stays(top_) && !is_weakly_coupled())) return false;
@@ -129,7 +167,7 @@ class Corrections {
   }
 
   [[nodiscard]] double variance_excess(int level, int below, double ratio) const {
-    const bool is_rounding = std::sqrt(on(level).variance()) <= rounding(evidence_.fine(level, output_));
+    const bool is_rounding = std::sqrt(on(level).variance()) <= rounding(fine(level));
     const double excess = excess_of_variance(on(level), on(below), std::pow(ratio, level - below));
     return is_rounding ? std::min(excess, 0.0) : excess;
   }
@@ -150,15 +188,14 @@ class Corrections {
   [[nodiscard]] Trend trend_of_identical() const {
     const Moments& value = evidence_.best_sampled_value(output_);
     const int last = last_different();
-    const bool is_bounded = goal_.model->rare_event_bound(output_, 1).has_value();
     // An output that never varied at all has a verdict of its own.
-    if (is_bounded ? goal_.traits.weak_order.has_value() : last < lowest_ && value.m2 == 0)
+    if (is_bounded() ? goal_.traits.weak_order.has_value() : last < lowest_ && value.m2 == 0)
       return Trend::decaying;
     if (last < lowest_) {
       // Two values may differ too rarely to be seen, but only in the few samples that a slow model can
       // afford.
       if (!value.has_two_values()) return Trend::identical;
-      if (on(top_).count < goal_.most_pilot_samples(Term::correction(top_))) return Trend::unclear;
+      if (on(top_).count < goal_.most_pilot_samples(line_.on(top_))) return Trend::unclear;
       return goal_.is_slow() ? as_declared() : Trend::identical;
     }
     if (std::sqrt(on(last).mean_square()) < vanished * error_scale(goal_, evidence_, output_))
@@ -170,48 +207,40 @@ class Corrections {
     for (int level = last + 1; level <= top_; ++level)
       expected +=
           static_cast<double>(on(level).count) * on(last).least_nonzero() / std::pow(fall, level - last);
-    if (expected >= differences_expected && !evidence_.fine(top_, output_).has_two_values())
-      return Trend::identical;
+    if (expected >= differences_expected && !fine(top_).has_two_values()) return Trend::identical;
     return variance_falls() ? Trend::decaying : as_declared();
   }
 
   const Goal& goal_;
   const Evidence& evidence_;
   std::size_t output_;
+  Line line_;
   int lowest_, top_;
 };
 
 }  // namespace
 
 Trend trend_of(const Goal& goal, const Evidence& evidence, std::size_t output) {
-  const Corrections corrections(goal, evidence, output);
-  return corrections.give_the_bias() ? corrections.trend() : Trend::decaying;
+  Trend worst = Trend::decaying;
+  for (const Line line : evidence.lines())
+    worst = std::max(worst, Corrections(goal, evidence, output, line).trend());
+  return worst;
 }
 
-bool needs_a_further_level(const Goal& goal, const Evidence& evidence, std::size_t output, Trend trend) {
-  const Corrections corrections(goal, evidence, output);
-  if (!corrections.give_the_bias()) return false;
-  if (trend == Trend::not_decaying) return true;
-  const int top = evidence.top(), last_different = corrections.last_different();
-  // Where no level has differed yet, the ladder may simply start late.
-  if (trend == Trend::identical || (last_different == goal.first && !goal.model->rare_event_bound(output, 1)))
-    return top - last_different < identical_levels_tried && evidence.best_sampled_value(output).m2 > 0;
-  const Moments& seen = evidence.fullest(Term::correction(top), output).value;
-  const bool is_in_doubt =
-      corrections.leave_doubt(trend) ? settled(seen) : trend == Trend::assumed && is_well_measured(seen);
-  if (is_in_doubt && !corrections.is_weakly_coupled()) return true;
-  // A frozen plan should not wait for production to show the growth.
-  return corrections.have_just_turned() || (goal.is_frozen() && corrections.may_be_growing());
+std::vector<Term> terms_to_add(const Goal& goal, const Evidence& evidence, std::size_t output) {
+  std::vector<Term> terms;
+  for (const Line line : evidence.lines()) {
+    if (Corrections(goal, evidence, output, line).need_a_further_level())
+      terms.push_back(line.on(line.top + 1));
+  }
+  return terms;
 }
 
-bool needs_more_samples(const Goal& goal, const Evidence& evidence, Term term, std::size_t output,
-                        Trend trend) {
-  const int top = evidence.top();
-  const Moments& seen = evidence.fullest(term, output).value;
-  if (!term.coupled() || term.level < top - 2 || top == goal.first + 1 || is_well_measured(seen))
-    return false;
-  const bool is_quick = static_cast<double>(seen.count) * evidence.counted_cost(term) < goal.quick_cost() / 4;
-  return Corrections(goal, evidence, output).leave_doubt(trend) || (trend == Trend::assumed && is_quick);
+std::vector<Term> terms_to_double(const Goal& goal, const Evidence& evidence, std::size_t output) {
+  std::vector<Term> terms;
+  for (const Line line : evidence.lines())
+    std::ranges::copy(Corrections(goal, evidence, output, line).terms_to_double(), std::back_inserter(terms));
+  return terms;
 }
 
 }  // namespace telescope

@@ -253,7 +253,7 @@ bool Estimator::settle(Purpose purpose) {
   if (purpose == Purpose::production && expected_.samples.empty())
     expected_ = Planner(goal_, evidence_, at_.levels).first_guess();
   double reserved = 0;
-  std::map<std::size_t, std::pair<Estimate, Trend>> estimates;  // by output, until the next round
+  std::map<std::size_t, std::pair<Estimate, std::vector<Term>>> estimates;  // by output, until the next round
   const auto doubled = [&](Term term) -> std::uint64_t {
     const bool enough = std::ranges::all_of(goal_.targets, [&](const Target& target) {
       // The first three levels have searched long enough for an output that never varies.
@@ -262,11 +262,11 @@ bool Estimator::settle(Purpose purpose) {
         return true;
       const std::size_t k = target.output;
       if (!estimates.contains(k))
-        estimates[k] = {evidence_.estimate(at_.levels, k), trend_of(goal_, evidence_, k)};
-      const auto [estimate, trend] = estimates[k];
+        estimates[k] = {evidence_.estimate(at_.levels, k), terms_to_double(goal_, evidence_, k)};
+      const auto& [estimate, unclear] = estimates[k];
       const double error = goal_.has_error_target ? wanted_error(target, estimate.value) : estimate.std_error;
       return trusted(goal_, evidence_, term, k, error, estimate.std_error) &&
-             !needs_more_samples(goal_, evidence_, term, k, trend) &&
+             std::ranges::count(unclear, term) == 0 &&
              !(goal_.has_error_target && noise_hides_the_bias(goal_, evidence_, term, k, error));
     });
     const std::uint64_t taken = evidence_.samples({purpose, term});

@@ -73,8 +73,8 @@ void Evidence::add_up_costs() {
   }
 }
 
-const Tally* Evidence::ahead(int level) const {
-  const auto found = tallies_.find(Series::ahead(level));
+const Tally* Evidence::ahead(Term term) const {
+  const auto found = tallies_.find(Series::ahead(term));
   return found == tallies_.end() ? nullptr : &found->second;
 }
 
@@ -140,8 +140,15 @@ Line Evidence::axis(std::size_t direction) const {
   MultiIndex unit{};
   unit[direction] = 1;
   Line line{Term::mixed(unit)};
-  while (fullest(line.first.on_level(line.top + 1), 0).value.count > 0) ++line.top;
+  while (fullest(line.on(line.top + 1), 0).value.count > 0) ++line.top;
   return line;
+}
+
+std::vector<Line> Evidence::lines() const {
+  if (!goal_.is_multi_index()) return {ladder()};
+  std::vector<Line> axes;
+  for (std::size_t d = 0; d < goal_.traits.directions; ++d) axes.push_back(axis(d));
+  return axes;
 }
 
 Term Evidence::timed_like(Term term) const {

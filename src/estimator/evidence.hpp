@@ -23,6 +23,8 @@ inline bool settled(const Moments& moments) {
 struct Line {
   Term first = Term::correction(1);
   int top = 0;
+
+  [[nodiscard]] Term on(int level) const { return first.on_level(level); }
 };
 
 /// Every sample taken so far. A lookup of what was never sampled gives empty moments.
@@ -50,8 +52,8 @@ class Evidence {
   [[nodiscard]] const Moments& best_sampled_value(std::size_t output) const {
     return best_sampled_->statistics.outputs[output].fine;
   }
-  /// Null where that level was not looked ahead to.
-  [[nodiscard]] const Tally* ahead(int level) const;
+  /// Null where that term was not looked ahead to.
+  [[nodiscard]] const Tally* ahead(Term term) const;
   /// Declared, or the latest sample variance; with Sobol points, that of independent samples as good.
   [[nodiscard]] double variance(Term term, std::size_t output) const;
   [[nodiscard]] Estimate estimate(const Levels& levels, std::size_t output) const;
@@ -71,6 +73,8 @@ class Evidence {
   [[nodiscard]] bool steps_are_even() const { return goal_.chain.empty(); }
   [[nodiscard]] Line ladder() const { return {.top = top()}; }
   [[nodiscard]] Line axis(std::size_t direction) const;
+  /// The ladder, or each axis of a multi-index run.
+  [[nodiscard]] std::vector<Line> lines() const;
 
   /// For one sample, in the model's units. Terms not yet sampled follow the declared costs.
   [[nodiscard]] double counted_cost(Term term) const;

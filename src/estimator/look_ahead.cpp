@@ -20,10 +20,9 @@ constexpr double surprising_mean = 4, surprising_size = 3;
 bool has_failed(const Tally& tally) { return tally.statistics.samples() == 0; }
 
 // The one place where seconds count: a model that declares 2^l and takes 8^l would never come back.
-bool was_far_dearer_than_declared(const Goal& goal, const Evidence& evidence, int level) {
-  const Term top = Term::correction(evidence.top());
-  const double declared = evidence.seconds(top) * goal.cost(Term::correction(level)) / goal.cost(top);
-  const Tally& tally = *evidence.ahead(level);
+bool was_far_dearer_than_declared(const Goal& goal, const Evidence& evidence, Term term, Term top) {
+  const double declared = evidence.seconds(top) * goal.cost(term) / goal.cost(top);
+  const Tally& tally = *evidence.ahead(term);
   return tally.seconds > 0.5 + 8 * declared * static_cast<double>(tally.statistics.samples());
 }
 
@@ -42,53 +41,62 @@ double excess_of_size(const Moments& seen, const std::vector<const Moments*>& be
   return events > expected ? std::sqrt(2 * (events * std::log(events / expected) - events + expected)) : 0;
 }
 
-}  // namespace
-
-bool look_ahead(const Goal& goal, Evidence& evidence) {
-  const int top = evidence.top();
-  if (goal.is_multi_index() || top == goal.first || goal.corrections_needed() == 0) return false;
+bool look_along(const Goal& goal, Evidence& evidence, Line line) {
+  const int top = line.top;
   const double job = evidence.cost_spent() - evidence.cost_ahead();
-  const double quick = goal.quick_cost(), top_cost = evidence.counted_cost(Term::correction(top));
+  const double quick = goal.quick_cost(), top_cost = evidence.counted_cost(line.on(top));
   const double fewest = goal.is_slow() ? 4 : pack_size;
   bool has_looked = false;
   double total = 0;
   for (int level = top + 1; level <= std::min(top + most_levels_ahead, goal.last); ++level) {
-    const double each = evidence.counted_cost(Term::correction(level));
+    const Term term = line.on(level);
+    const double each = evidence.counted_cost(term);
     total += fewest * each;
     const bool is_cheap =
         total <= quick || (total <= share_of_job * job && each <= dearest_sample * top_cost);
     // The nearer levels get more samples, since their corrections may be rare.
     const double samples =
         std::max(fewest, std::floor(std::max(quick, share_of_job * job) / (3 * most_levels_ahead * each)));
-    const Tally* taken = evidence.ahead(level);
+    const Tally* taken = evidence.ahead(term);
     if (taken == nullptr ||
         (!has_failed(*taken) && samples >= 8 * static_cast<double>(taken->statistics.samples()))) {
       const double room = std::min(share_of_job * goal.budget - evidence.cost_ahead(),
                                    (goal.budget - evidence.cost_spent()) / 2);
       if (!is_cheap || samples * each > room) break;
-      evidence.extend({{Series::ahead(level), static_cast<std::uint64_t>(samples)}});
+      evidence.extend({{Series::ahead(term), static_cast<std::uint64_t>(samples)}});
       has_looked = true;
       const auto contradicts = [&](const Target& t) {
-        return is_contradicted_ahead(goal, evidence, t.output);
+        return is_contradicted_ahead(goal, evidence, t.output, line);
       };
       if (std::ranges::any_of(goal.targets, contradicts)) break;
     }
-    if (has_failed(*evidence.ahead(level)) || was_far_dearer_than_declared(goal, evidence, level)) break;
+    if (has_failed(*evidence.ahead(term)) || was_far_dearer_than_declared(goal, evidence, term, line.on(top)))
+      break;
   }
   return has_looked;
 }
 
-bool is_contradicted_ahead(const Goal& goal, const Evidence& evidence, std::size_t output) {
-  if (evidence.ahead(evidence.top() + 1) == nullptr) return false;
+}  // namespace
+
+bool look_ahead(const Goal& goal, Evidence& evidence) {
+  if (goal.corrections_needed() == 0) return false;
+  bool has_looked = false;
+  for (const Line line : evidence.lines())
+    has_looked = (line.top > goal.first && look_along(goal, evidence, line)) || has_looked;
+  return has_looked;
+}
+
+bool is_contradicted_ahead(const Goal& goal, const Evidence& evidence, std::size_t output, Line line) {
+  if (evidence.ahead(line.on(line.top + 1)) == nullptr) return false;
   std::vector<const Moments*> below;
-  for (int level = goal.first + 1; level <= evidence.top(); ++level)
-    below.push_back(&evidence.fullest(Term::correction(level), output).value);
+  for (int level = goal.first + 1; level <= line.top; ++level)
+    below.push_back(&evidence.fullest(line.on(level), output).value);
   const auto at_most = [](const Moments* m) { return std::abs(m->mean) + 2 * m->std_error(); };
   const double expected_mean =
       std::max(at_most(below.back()), below.size() > 1 ? at_most(below.rbegin()[1]) / 2 : 0);
 
-  for (int level = evidence.top() + 1; level <= goal.last; ++level) {
-    const Tally* tally = evidence.ahead(level);
+  for (int level = line.top + 1; level <= goal.last; ++level) {
+    const Tally* tally = evidence.ahead(line.on(level));
     if (tally == nullptr || has_failed(*tally)) break;
     const OutputMoments& seen = tally->statistics.outputs[output];
     const bool is_larger =

@@ -12,6 +12,6 @@ namespace telescope {
 bool look_ahead(const Goal& goal, Evidence& evidence);
 
 /// Whether those samples show corrections that matter, and that the levels in hand do not lead one to expect.
-bool is_contradicted_ahead(const Goal& goal, const Evidence& evidence, std::size_t output);
+bool is_contradicted_ahead(const Goal& goal, const Evidence& evidence, std::size_t output, Line line);
 
 }  // namespace telescope

@@ -94,9 +94,9 @@ double Outlook::planning_bias(int level) const {
                         : bias(level);
 }
 
-Trend Outlook::trend() const {
-  if (!trend_) trend_ = trend_of(*goal_, *evidence_, output_);
-  return *trend_;
+const std::vector<Term>& Outlook::terms_to_add() const {
+  if (!terms_to_add_) terms_to_add_ = telescope::terms_to_add(*goal_, *evidence_, output_);
+  return *terms_to_add_;
 }
 
 // Fine levels have few samples, so a level keeps the variance of the one below unless its own rule that out.

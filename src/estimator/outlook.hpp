@@ -31,10 +31,9 @@ class Outlook {
   /// In a multi-index run.
   [[nodiscard]] const Frontier& frontier() const { return *frontier_; }
 
-  [[nodiscard]] Trend trend() const;
-  [[nodiscard]] bool needs_a_further_level() const {
-    return telescope::needs_a_further_level(*goal_, *evidence_, output_, trend());
-  }
+  [[nodiscard]] Trend trend() const { return trend_of(*goal_, *evidence_, output_); }
+  [[nodiscard]] const std::vector<Term>& terms_to_add() const;
+  [[nodiscard]] bool needs_a_further_level() const { return !terms_to_add().empty(); }
 
  private:
   /// The corrections past the top, as a geometric series.
@@ -55,7 +54,7 @@ class Outlook {
   double training_bias_, beta_;
   Decay likely_, cautious_;
   std::optional<Frontier> frontier_;
-  mutable std::optional<Trend> trend_;
+  mutable std::optional<std::vector<Term>> terms_to_add_;
   mutable std::vector<double> fine_variances_;  // from the first level, as far as they were asked for
 };
 

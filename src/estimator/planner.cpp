@@ -96,7 +96,8 @@ bool Planner::bias_fits(int finest) const {
 bool Planner::bias_is_resolved() const {
   return goal_.finest_is_fixed || std::ranges::any_of(aims_, [&](const Aim& aim) {
            if (goal_.is_multi_index())
-             return aim.outlook.level_bias(0) > 4 * evidence_.estimate(current_, aim.output).std_error;
+             return aim.outlook.needs_a_further_level() ||
+                    aim.outlook.level_bias(0) > 4 * evidence_.estimate(current_, aim.output).std_error;
            const int top = evidence_.top();
            const Moments& last = evidence_.fullest(Term::correction(top), aim.output).value;
            const bool matters = !goal_.has_error_target || aim.outlook.level_bias(top) > aim.eps / 10;
@@ -236,10 +237,12 @@ Plan Planner::best_index_set() const {
         meets_targets ? aim.eps : std::sqrt(weighted_error(plan)) * aim.eps / aims_.front().eps;
     if (plan.next.empty() && !goal_.finest_is_fixed)
       plan.next = aim.outlook.frontier().extension(multi_index_bias * eps / goal_.safety, eps);
+    if (plan.next.empty() && !goal_.finest_is_fixed) plan.next = aim.outlook.terms_to_add();
   }
   double room = budget_left();
   std::erase_if(plan.next, [&](Term term) {
-    return (room -= static_cast<double>(goal_.first_samples(term)) * goal_.cost(term)) < 0;
+    return term.level > goal_.last ||
+           (room -= static_cast<double>(goal_.first_samples(term)) * goal_.cost(term)) < 0;
   });
   return plan;
 }

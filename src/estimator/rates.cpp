@@ -16,7 +16,7 @@ Slope fit_finest(const Evidence& evidence, std::size_t output, Line line, std::s
                  const Measure& measure) {
   std::vector<Measurement> points;
   for (int level = line.top; level > 0 && points.size() < count; --level) {
-    const Moments& moments = evidence.fullest(line.first.on_level(level), output).value;
+    const Moments& moments = evidence.fullest(line.on(level), output).value;
     if (moments.count == 0) break;
     if (const std::optional<Measurement> point = measure(level, moments)) points.push_back(*point);
   }
@@ -58,14 +58,16 @@ double variance_error(const Moments& moments) {
 }
 
 Slope fit_alpha(const Evidence& evidence, std::size_t output, Line line, std::size_t count) {
-  return decay(fit_finest(
-      evidence, output, line, count, [&](int level, const Moments& m) -> std::optional<Measurement> {
-        // Among levels lost in noise, one that stands out by chance would flatten the fit.
-        const Moments& below = evidence.fullest(line.first.on_level(level - 1), output).value;
-        const bool alone = below.count > 0 && !resolved(below);
-        if (!resolved(m) || (alone && std::abs(m.mean) < 5 * m.std_error())) return std::nullopt;
-        return Measurement{level, std::abs(m.mean), m.std_error() / std::abs(m.mean)};
-      }));
+  return decay(fit_finest(evidence, output, line, count,
+                          [&](int level, const Moments& m) -> std::optional<Measurement> {
+                            // Among levels lost in noise, one that stands out by chance would flatten the
+                            // fit.
+                            const Moments& below = evidence.fullest(line.on(level - 1), output).value;
+                            const bool alone = below.count > 0 && !resolved(below);
+                            if (!resolved(m) || (alone && std::abs(m.mean) < 5 * m.std_error()))
+                              return std::nullopt;
+                            return Measurement{level, std::abs(m.mean), m.std_error() / std::abs(m.mean)};
+                          }));
 }
 
 Slope fit_beta(const Evidence& evidence, std::size_t output, Line line, std::size_t count) {
@@ -80,7 +82,7 @@ Rates fit_rates(const Evidence& evidence, Line line) {
   const Slope alpha = fit_alpha(evidence, 0, line);
   const Slope beta = fit_beta(evidence, 0, line);
   const Slope gamma = fit_finest(evidence, 0, line, 4, [&](int level, const Moments& /*moments*/) {
-    return Measurement{level, evidence.planning_cost(line.first.on_level(level)), 0};
+    return Measurement{level, evidence.planning_cost(line.on(level)), 0};
   });
   Rates rates{alpha.value, beta.value, gamma.value, alpha.error, beta.error, gamma.error, {}};
   rates.complexity = complexity(rates);

@@ -18,8 +18,8 @@ struct Series {
   Term term;
   int variant = 0;  ///< tells apart different tunings or questions on the same streams
 
-  /// The samples that look ahead to a level.
-  static Series ahead(int level) { return {Purpose::pilot, Term::correction(level), 1}; }
+  /// The samples that look ahead to a term.
+  static Series ahead(Term term) { return {Purpose::pilot, term, 1}; }
   /// Nothing rests on them, so a failure among them only leaves their tally empty.
   [[nodiscard]] bool is_ahead() const { return purpose == Purpose::pilot && variant == 1; }
 

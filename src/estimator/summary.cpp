@@ -128,7 +128,7 @@ std::string remedy(const Sum& sum, const OutputResult& result, std::size_t outpu
 /// Why no bias can be inferred from the corrections, if that is so.
 std::optional<Finding> unknown_bias(const Sum& sum, const OutputResult& result, std::size_t output,
                                     Trend trend) {
-  const int top = sum.evidence.top();
+  const int top = sum.sampled.indices.empty() ? sum.evidence.top() : sum.sampled.finest;
   const auto finding = [&](const std::string& text) { return Finding{"bias-unknown", output, text}; };
   if (std::isnan(result.bias)) {
     return finding(

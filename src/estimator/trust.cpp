@@ -107,8 +107,8 @@ double inconsistency(const Evidence& evidence, int level, std::size_t output) {
       std::sqrt(freedom * std::log1p(t * t / freedom)) * (8 * freedom + 1) / (8 * freedom + 3), t);
 }
 
-bool is_identical(const Evidence& evidence, int level, std::size_t output) {
-  const OutputMoments& seen = evidence.fullest(Term::correction(level), output);
+bool is_identical(const Evidence& evidence, Term term, std::size_t output) {
+  const OutputMoments& seen = evidence.fullest(term, output);
   return seen.value.count > 0 && std::sqrt(seen.value.mean_square()) <= rounding(seen.fine);
 }
 
@@ -207,7 +207,8 @@ bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t 
   const auto samples = static_cast<double>(own.count);
   // Levels that are the same say nothing of the ones above them.
   int level_below = term.level - 1;
-  while (!term.is_mixed() && level_below > goal.first && is_identical(evidence, level_below, output))
+  while (!term.is_mixed() && level_below > goal.first &&
+         is_identical(evidence, term.on_level(level_below), output))
     --level_below;
   const bool is_first = term.coupled() && !term.is_mixed() && level_below <= goal.first;
   const Moments& below = is_first ? evidence.fine(goal.first, output)

@@ -11,8 +11,8 @@ namespace telescope {
 /// The coarse mean on `level` less the fine mean below it, in standard errors. NaN with too few samples.
 double inconsistency(const Evidence& evidence, int level, std::size_t output);
 
-/// The fine and coarse values on this level never differed by more than rounding.
-bool is_identical(const Evidence& evidence, int level, std::size_t output);
+/// The fine and coarse values of this correction never differed by more than rounding.
+bool is_identical(const Evidence& evidence, Term term, std::size_t output);
 
 /// Whether the value's variance is a hundred times less on some level than below it, or as much greater on
 /// the top one: the sign of a solver that blows up on long steps. Gives the highest such level.

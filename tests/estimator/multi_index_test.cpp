@@ -32,6 +32,27 @@ TEST(MultiIndex, MixedDifferencesOverABoxAddUpToItsCorner) {
   EXPECT_EQ(weights, (std::map<MultiIndex, int>{{{2, 1, 3}, 1}}));
 }
 
+TEST(MultiIndex, EachDirectionMustShowDecay) {
+  const auto with_second = [](const std::function<double(int)>& error) {
+    return multi_index_model(
+        [error](const Corner& corner, auto& random) {
+          const auto value = random.normal() + std::exp2(-3 - corner.index[0]);
+          return value + error(corner.index[1]) * (1.0 + random.normal());
+        },
+        {2.0, 2.0}, {.pace = vector_samples});
+  };
+  const Settings settings{.eps = 0.02, .method = Method::mimc};
+  for (const auto& error : std::vector<std::function<double(int)>>{
+           [](int level) { return std::exp2(-std::max(level, 2)); },
+           [](int level) { return std::exp2(-5 - level) + (level < 7 ? 1 : 0); }}) {
+    const Report report = run(*with_second(error), settings);
+    EXPECT_TRUE(report.ok());
+    EXPECT_NEAR(report.outputs[0].estimate, 0, 0.08);
+  }
+  const Report stuck = run(*with_second([](int level) { return std::exp2(-std::min(level, 2)); }), settings);
+  EXPECT_TRUE(!stuck.ok() && warns(stuck, "identical-levels"));
+}
+
 TEST(MultiIndex, TheSetIsClosedDownwardsAndItsBiasIsKnown) {
   for (const std::size_t directions : {2, 3, 4}) {
     const Report report = run(*product(directions), {.eps = 0.04, .method = Method::mimc});
