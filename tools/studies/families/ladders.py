@@ -26,7 +26,7 @@ class Payoff:
 
 
 def payoff(random: Random, rarest: float) -> Payoff:
-    """Smooth, skewed, kinked, two-valued, or with a rare extra. Its events have a chance of `rarest` or more."""
+    """Smooth, skewed, kinked, two-valued, or with a rare extra, of a chance down to `rarest`."""
     chance = log_uniform(random, rarest, 0.5)
     k = -NORMAL.inv_cdf(chance)
     s = random.uniform(0.1, -NORMAL.inv_cdf(rarest) / 1.7)
