@@ -18,7 +18,7 @@ bool rare_events_are_negligible(const Goal& goal, const Evidence& evidence, std:
 /// The same for the events that a term's samples may have missed. It then need not show its own variance.
 bool unseen_is_negligible(const Goal& goal, const Evidence& evidence, Term term, std::size_t output);
 
-/// The least error to report, for what the samples may have missed; 0 where the model gives no bound.
+/// The least error to report, for what the samples may have missed.
 double unseen_error(const Goal& goal, const Evidence& evidence, const Levels& levels, std::size_t output);
 
 /// About the error that the run will report: its target, or less where it overshoots.

@@ -98,7 +98,7 @@ OutputResult output_result(const Sum& sum, const std::vector<LevelResult>& rows,
   if (const double unseen = unseen_error(goal, sum.evidence, sum.sampled, k);
       unseen > std::hypot(result.std_error, result.bias)) {
     result.bias = unseen;
-    result.bias_basis = "declared";
+    result.bias_basis = goal.model->rare_event_bound(k, 1) ? "declared" : "empirical";
   }
   result.rmse = std::hypot(result.std_error, result.bias);
   result.interval = {value - half_width, value + half_width};

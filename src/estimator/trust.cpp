@@ -129,6 +129,7 @@ std::optional<double> implied_variance(const Evidence& evidence, Term term, std:
     return implied_by_axes(evidence, term, output);
   std::optional<double> implied;
   double fall = 2, jump = 0;  // the square of the values that carry the last believed variance
+  double dependence = 0;      // with Sobol points, what such values gain from them
   // Samples that would have met 30 such values, had those carried the implied variance, show a real drop.
   const auto drops = [&](const Moments& seen) {
     return implied && seen.variance() < *implied / quiet_ratio && settled(seen) &&
@@ -144,6 +145,7 @@ std::optional<double> implied_variance(const Evidence& evidence, Term term, std:
                         static_cast<double>(here.count) >= 10 * lower.kurtosis();
     const bool believed = decays && here.variance() >= implied.value_or(0) / quiet_ratio;
     if (believed) {
+      dependence = here.dependence;
       fall = std::clamp(lower.variance() / here.variance(), 2.0, evidence.per_level(3));
       jump = std::max({here.kurtosis() * here.variance(), lower.kurtosis() * lower.variance(),
                        evidence.fullest(term.on_level(level), output).fine.variance()});
@@ -152,7 +154,8 @@ std::optional<double> implied_variance(const Evidence& evidence, Term term, std:
       implied = (believed ? here.variance() : std::max(implied.value_or(0), here.variance())) / fall;
   }
   const Moments& own = evidence.latest(term, output).value;
-  return implied && !drops(own) ? std::optional(std::max(*implied, own.variance())) : std::nullopt;
+  if (!implied || drops(own)) return std::nullopt;
+  return std::max(*implied * std::max(dependence / own.dependence, 1.0), own.variance());
 }
 
 bool shows_its_variance(const Evidence& evidence, Term term, std::size_t output) {
@@ -234,8 +237,13 @@ bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t 
   const bool is_excused =
       is_first && goal.is_slow() &&
       (below.kurtosis() < heavy_kurtosis || 4 * below.jump_squared() <= square(samples * target));
+  // A coarsest level that has moved up must not lose the rare values that the old one met.
+  const Moments& value = evidence.best_sampled_value(output);
+  const bool keeps_the_tail = term.coupled() || own.count >= value.count ||
+                              value.kurtosis() < tailed_kurtosis ||
+                              4 * value.jump_squared() <= square(samples * target);
   const auto tails_seen = [&] {
-    return samples >= margin * goal.caution().tail_samples * own.kurtosis() &&
+    return keeps_the_tail && samples >= margin * goal.caution().tail_samples * own.kurtosis() &&
            (is_excused || enough_for(below, 10, 0.25)) && enough_for(above, 2.5, 2) &&
            has_met_the_tail(evidence, term, output) &&
            credible_variance(evidence, term, output) == own.variance() &&

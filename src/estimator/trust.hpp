@@ -28,6 +28,9 @@ bool shows_its_variance(const Evidence& evidence, Term term, std::size_t output)
 /// For a term that does not: a cautious variance that takes the place of more samples, where there is one.
 std::optional<double> stand_in_variance(const Evidence& evidence, Term term, std::size_t output);
 
+/// Above this kurtosis a law has more of a tail than a normal one.
+inline constexpr double tailed_kurtosis = 5;
+
 /// A term matters where it has more than this share of the estimate's variance.
 inline constexpr double share_that_matters = 0.1;
 

@@ -69,6 +69,18 @@ def test_the_coarsest_level_is_not_trusted_against_the_coarse_values_above_it():
     assert_right(runs(value, 5, eps=0.2, slow=True, cost=[1000, 1, 1, 1, 1], weak_order=1), 1)
 
 
+def test_a_coarsest_level_that_moves_up_keeps_its_rare_values():
+    def value(k, z):
+        return (
+            z[0]
+            + 400 * (z[2] > NORMAL.inv_cdf(1 - 1 / 800))
+            - 28 * (1 + z[1]) * (k < 8)
+            + 0.1 * 0.5**k * z[1]
+        )
+
+    assert_right(runs(value, 20, eps=0.05), 0.5)
+
+
 def test_a_failure_probability_is_found_at_a_fair_cost():
     """Plain Monte Carlo on level 2 costs 17,000."""
     results = runs(lambda k, z: 1.0 * (flow(k, z) > 3), 10, eps=0.002, cost=[1, 1.5, 3, 8, 32, 150], **SOLVER)

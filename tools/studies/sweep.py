@@ -66,8 +66,9 @@ def run_one(family: str, seed: int, time_limit: float) -> Outcome:
         f" {[code for code, _ in result.warnings]}"
     )
     miss = distance / (result.rmse + 1e-300)
+    warned = any(code != "cost-mismatch" for code, _ in result.warnings)  # that one depends on timings
     seconds = time.process_time() - start
-    return Outcome(family, built_in, result.status, miss, bool(result.warnings), seconds, description)
+    return Outcome(family, built_in, result.status, miss, warned, seconds, description)
 
 
 def row(name: str, outcomes: list[Outcome]) -> str:
