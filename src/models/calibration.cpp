@@ -20,7 +20,7 @@ class Calibration : public Model {
         jitter_(p.number("jitter")) {}
 
   [[nodiscard]] ModelTraits traits() const override {
-    return {.pace = sleep_ > 0 ? slow_samples : vector_samples, .last_level = 40};
+    return {.pace = sleep_ > 0 ? slow_samples : vector_samples, .last_level = 40, .weak_order = 1};
   }
 
   void sample(Block& block) const override {

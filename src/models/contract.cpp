@@ -123,7 +123,7 @@ std::optional<double> OptionModel::known_variance(Term term, std::size_t output)
 }
 
 std::optional<double> OptionModel::bias_bound(int /*level*/, std::size_t output) const {
-  return certain_[output % certain_.size()] ? std::optional(0.0) : std::nullopt;
+  return is_certain(output) ? std::optional(0.0) : std::nullopt;
 }
 
 }  // namespace telescope

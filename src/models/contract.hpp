@@ -56,6 +56,9 @@ class OptionModel : public Model {
  protected:
   virtual void simulate(Block& block) const = 0;
   [[nodiscard]] const Contract& contract() const { return contract_; }
+  [[nodiscard]] bool is_certain(std::size_t output) const {
+    return certain_[output % certain_.size()].has_value();
+  }
 
  private:
   Contract contract_;

@@ -17,6 +17,26 @@ struct Pool {
   double x0, spread, mu, rho, maturity, attach, detach;
 };
 
+/// A bound on the tranche's mean distance from no loss, or from its whole loss. Given the common factor's
+/// last value z the density is normal, and the loss falls with z, so the ends of each interval of z bound it.
+double usual_distance(const Pool& pool) {
+  constexpr double step = 0.25;
+  constexpr int intervals = 150;  // on each side of 0; the normal tail then underflows
+  const double own = std::sqrt(square(pool.spread) + (1 - pool.rho) * pool.maturity);
+  const double width = pool.detach - pool.attach;
+  const auto distance = [&](double z) {
+    return (pool.x0 + pool.mu * pool.maturity + std::sqrt(pool.rho * pool.maturity) * z) / own;
+  };
+  double lost = 0, kept = 0;
+  for (int n = -intervals; n < intervals; ++n) {
+    const double low = n * step, high = low + step, nearer = std::min(std::abs(low), std::abs(high));
+    const double chance = normal_cdf(-nearer) - normal_cdf(-nearer - step);
+    lost += chance * std::clamp(normal_cdf(-distance(low)) - pool.attach, 0.0, width);
+    kept += chance * std::clamp(normal_cdf(distance(high)) - (1 - pool.detach), 0.0, width);
+  }
+  return std::min(lost, kept);
+}
+
 /// Level 0 in each direction. A level has four times the steps or twice the cells, which quarters its error.
 struct Coarsest {
   explicit Coarsest(const Pool& pool) {
@@ -50,10 +70,15 @@ class CreditSpde : public MultiIndexModel {
                          .driven = true},
                         {4, 2}, coarsest.steps * coarsest.cells),
         pool_(pool),
-        coarsest_(coarsest) {}
+        coarsest_(coarsest),
+        usual_distance_(usual_distance(pool)) {}
 
   [[nodiscard]] std::optional<double> known_variance(Term /*term*/, std::size_t /*output*/) const override {
     return pool_.rho == 0 ? std::optional(0.0) : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<double> rare_event_bound(std::size_t /*output*/, double chance) const override {
+    return std::min((pool_.detach - pool_.attach) * chance, usual_distance_);
   }
 
  private:
@@ -118,6 +143,7 @@ class CreditSpde : public MultiIndexModel {
 
   Pool pool_;
   Coarsest coarsest_;
+  double usual_distance_;
 };
 
 std::unique_ptr<Model> make_credit_spde(const Parameters& p) {

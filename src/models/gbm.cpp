@@ -1,12 +1,15 @@
 // The model `gbm`: its options, its limits, and the cases that need no simulation.
+#include "models/gbm.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "models/catalogue.hpp"
-#include "models/gbm_path.hpp"
+#include "models/gbm_rare.hpp"
 #include "telescope/error.hpp"
 
 namespace telescope {
@@ -14,6 +17,11 @@ namespace {
 
 // A payoff that grows with S has its mean near σ√T standard deviations, and its variance at twice that.
 constexpr double most_variance_if_unbounded = 25;
+// The levels need not resolve an event past this many deviations, whose chance is below 1e-15.
+constexpr double farthest_event = 8;
+// The first level may misjudge the log of a rare event's chance by this much. The next ones then see the
+// event.
+constexpr double tail_error = 4;
 
 std::vector<Option> gbm_options() {
   std::vector<Option> options = Contract::options({"european", "asian", "lookback", "barrier", "digital"});
@@ -42,21 +50,47 @@ std::optional<double> certain_price(const Contract& contract, const Gbm& gbm, do
   return contract.certain_price(strike, no_noise);
 }
 
+/// The fewest steps with which the corrections already fall at the scheme's rate.
+double least_steps(const Contract& contract, const Gbm& gbm, const GbmRareEvents& rare) {
+  const double drift = std::abs(contract.carry) * contract.maturity;
+  const double variance = gbm.sigma * gbm.sigma * contract.maturity, deviation = std::sqrt(variance);
+  // With σ²h + |μ|h ≤ 1/4 a Milstein step keeps S positive and has much of the right tail.
+  double steps = 4 * (variance + drift);
+  // Coarse averages must lie within a deviation of fine ones, and a trapezoid errs by (μT)²/12n².
+  if (contract.payoff == "asian" && deviation > 0)
+    steps = std::max(steps, std::min(drift / std::sqrt(deviation), 4096.0));
+  // At z deviations out, n steps misjudge the log of the chance by z⁴s²/6n² (Milstein) or z³s/2n (Euler).
+  for (const double chance : rare.chances()) {
+    const double z = std::sqrt(-2 * std::log(chance));
+    if (!(z < farthest_event)) continue;
+    steps = std::max(
+        steps, z * z * deviation * (gbm.milstein ? 1 / std::sqrt(6 * tail_error) : z / (2 * tail_error)));
+  }
+  return steps;
+}
+
 class GbmModel : public OptionModel {
  public:
   GbmModel(const Contract& contract, const Gbm& gbm, std::vector<std::optional<double>> certain,
-           int first_level)
-      : OptionModel(contract, gbm.greeks, std::move(certain), first_level), gbm_(gbm) {}
+           GbmRareEvents rare, int first_level)
+      : OptionModel(contract, gbm.greeks, std::move(certain), first_level),
+        gbm_(gbm),
+        rare_(std::move(rare)) {}
 
   [[nodiscard]] ModelTraits traits() const override {
     ModelTraits traits = OptionModel::traits();
     traits.controls = contract().payoff == "digital" ? 0 : 1;
+    traits.weak_order = 1;
     return traits;
   }
 
   [[nodiscard]] std::optional<double> known_variance(Term term, std::size_t output) const override {
     const bool draws_nothing = term.level == 0 && gbm_.milstein && contract().payoff == "digital";
     return draws_nothing ? 0.0 : OptionModel::known_variance(term, output);
+  }
+
+  [[nodiscard]] std::optional<double> rare_event_bound(std::size_t output, double chance) const override {
+    return is_certain(output) ? 0.0 : rare_.bound(output, chance);
   }
 
  private:
@@ -70,6 +104,7 @@ class GbmModel : public OptionModel {
   }
 
   Gbm gbm_;
+  GbmRareEvents rare_;
 };
 
 std::unique_ptr<Model> make_gbm(const Parameters& parameters) {
@@ -104,17 +139,13 @@ std::unique_ptr<Model> make_gbm(const Parameters& parameters) {
   for (const double strike : contract.strikes) certain.push_back(certain_price(contract, gbm, strike));
   if (contract.payoff == "barrier" && gbm.knocks_in && touches(gbm, contract.s0))
     contract.payoff = "european";
-  // With σ²h + |μ|h ≤ 1/4 a Milstein step keeps S positive and has much of the right tail.
+  // Either the carry goes further than the noise, or 1 + μh, which falls short by (μT)²/2n in n steps, does.
   const double drift = std::abs(contract.carry) * contract.maturity, deviation = std::sqrt(variance);
-  double steps = 4 * (variance + drift);
-  // Coarse paths must also end within a deviation of fine ones, or the pilot would tune to the wrong tail.
-  // 1 + μh falls short by (μT)²/2n in n steps, and a trapezoid errs by (μT)²/12n².
   gbm.carry = contract.carry;
-  gbm.exact_growth = drift * drift / 2 > deviation / 4;
-  if (contract.payoff == "asian" && deviation > 0)
-    steps = std::max(steps, std::min(drift / std::sqrt(deviation), 4096.0));
-  const int first_level = first_level_for(steps, named);
-  return std::make_unique<GbmModel>(contract, gbm, std::move(certain), first_level);
+  gbm.strong_carry = drift > deviation || drift * drift / 2 > deviation / 4;
+  GbmRareEvents rare(contract, gbm);
+  const int first_level = first_level_for(least_steps(contract, gbm, rare), named);
+  return std::make_unique<GbmModel>(contract, gbm, std::move(certain), std::move(rare), first_level);
 }
 
 }  // namespace

@@ -20,9 +20,11 @@ struct Barrier : Watch<Number> {
     distance = to;
   }
 
-  // An Euler step can take S below 0.
+  // An Euler step can take S below 0. A strong carry goes far from the barrier in one step, which takes the
+  // next term of log(S/B) = d + d³/12 + ….
   [[nodiscard]] auto distance_of(const auto& s) const {
-    return (s - this->gbm.barrier) / fma(abs(s), 0.5, 0.5 * this->gbm.barrier);
+    const auto d = (s - this->gbm.barrier) / fma(abs(s), 0.5, 0.5 * this->gbm.barrier);
+    return this->gbm.strong_carry ? d * fma(d * d, 1.0 / 12, 1.0) : d;
   }
 
   [[nodiscard]] Number payoff(double strike) const {

@@ -1,5 +1,5 @@
 // With Milstein the last step's expectation is taken in closed form, which keeps β = 3/2. That step
-// multiplies S by ½(1 + σ dW)² + least, so it passes K where 1 + σ dW > √(2(K/S − least)).
+// multiplies S by c·(½(1 + σ dW)² + least), so it passes K where 1 + σ dW > √(2(K/cS − least)).
 //
 // A jump has no pathwise derivative, so the Greeks are likelihood ratios in W = W_T: delta = E[P·W]/(S₀σT)
 // and vega = E[P·(W²/T − 1 − σW)]/σ.
@@ -19,18 +19,21 @@ auto odd_root(const auto& x) {
 void sample_digital(Block& block, const Contract& contract, const Gbm& gbm) {
   Grid grid(contract.maturity, block.term());
   const GbmStepper stepper(gbm, gbm.sigma, grid.h);
-  const double fine_least = stepper.least_fine(), coarse_least = stepper.least_coarse();
+  const double fine_least = stepper.fine.least(), coarse_least = stepper.coarse.least();
   const bool smooth = gbm.milstein;
   if (smooth) --grid.steps;
   const double root_left = smooth ? grid.root_h : 0;
   const double paid = contract.discount * contract.cash;
   const std::size_t strikes = contract.strikes.size();
+  const double fine_scale = smooth ? stepper.fine.scale : 1, coarse_scale = smooth ? stepper.coarse.scale : 1;
 
   in_lanes(block, [&]<class Real>(Sample<Real>& sample) {
     Real fine = contract.s0, coarse = contract.s0, last_dw = 0;
     const Real w = walk(
         sample, grid, [&](const auto& step) { fine = stepper.fine(fine, last_dw = step.dw[0]); },
         [&](const auto& step) { coarse = stepper.coarse(coarse, step.dw[0]); });
+    fine = fine * fine_scale;
+    coarse = coarse * coarse_scale;
 
     // The price, delta and vega. `lead` is 1 + σ dW for the part of the last increment that is known.
     const auto expect = [&](const Real& spot, const Real& lead, double least, double strike) {

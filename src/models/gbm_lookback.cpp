@@ -22,10 +22,12 @@ struct Lookback : Watch<Number> {
     const Number half = 0.5 * this->contract.sign * stepper.log_rise(noise.dw);
     return half - sqrt(fma(half, half, 0.5 * stepper.step_variance * noise.drawn));
   }
-  /// w·S·e^(w·fall), to the order of a Milstein step.
+  /// w·S·e^(w·fall), to the order of a Milstein step. Under a strong carry the next order would be more
+  /// than the path ever strays from its end.
   void reach(const Number& fall) {
     const double w = this->contract.sign;
-    lowest = min(this->spot * fma(fma(0.5 * w, fall, 1.0), fall, w), lowest);
+    const Number factor = this->gbm.strong_carry ? w * exp(w * fall) : fma(fma(0.5 * w, fall, 1.0), fall, w);
+    lowest = min(this->spot * factor, lowest);
   }
 
   [[nodiscard]] Number payoff(double /*strike*/) const {

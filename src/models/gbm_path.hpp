@@ -1,66 +1,53 @@
-// Paths of dS = (r − q) S dt + σ S dW, with 2^l steps on level l.
+// Paths of `gbm`, and the prices of the payoffs that watch them.
 #pragma once
 
 #include <cmath>
 #include <cstddef>
 
-#include "models/contract.hpp"
+#include "models/gbm.hpp"
 #include "telescope/bridge.hpp"
 #include "telescope/dual.hpp"
 #include "telescope/path.hpp"
 
 namespace telescope {
 
-struct Gbm {
-  double sigma = 0;
-  bool milstein = true, greeks = false;
-  double barrier = 0, barrier_side = 1;  // +1 where the spot starts above it
-  bool knocks_in = false;
-  double carry = 0;
-  bool exact_growth = false;
-
-  /// A step's mean is S (1 + growth).
-  [[nodiscard]] double growth(double h) const { return exact_growth ? std::expm1(carry * h) : carry * h; }
-};
-
-/// A step is S ← S (1 + μh + σ dW + c (dW² − h)), with c = σ²/2 for Milstein and 0 for Euler.
+/// S ← S (1 + μh + σ dW + c (dW² − h)), with c = σ²/2 for Milstein and 0 for Euler. Under a strong carry it
+/// is S ← S e^(μh) (1 + σ dW + c (dW² − h)).
 template <class Number>
-class GbmStepper {
- public:
-  GbmStepper(const Gbm& gbm, const Number& sigma, double h)
-      : sigma(sigma),
-        step_variance(sigma * sigma * h),
-        h(h),
-        ito_(sigma * sigma * (gbm.milstein ? 0.5 : 0)),
-        fine_(1 + gbm.growth(h) - ito_ * h),
-        coarse_(1 + gbm.growth(2 * h) - ito_ * (2 * h)),
-        log_drift_(gbm.carry * h - 0.5 * step_variance) {}
+struct GbmStep {
+  GbmStep(const Gbm& gbm, const Number& sigma, double h)
+      : scale(gbm.strong_carry ? 1 + gbm.growth(h) : 1),
+        linear(sigma * scale),
+        quadratic(sigma * sigma * (gbm.milstein ? 0.5 * scale : 0)),
+        constant(1 + gbm.growth(h) - quadratic * h) {}
 
-  [[nodiscard]] auto fine(const auto& s, const auto& dw) const {
-    return s * fma(fma(ito_, dw, sigma), dw, fine_);
+  [[nodiscard]] auto operator()(const auto& s, const auto& dw) const {
+    return s * fma(fma(quadratic, dw, linear), dw, constant);
   }
-  [[nodiscard]] auto coarse(const auto& s, const auto& dw) const {
-    return s * fma(fma(ito_, dw, sigma), dw, coarse_);
-  }
-  /// A Milstein step multiplies S by ½(1 + σ dW)² plus this.
-  [[nodiscard]] Number least_fine() const { return fine_ - 0.5; }
-  [[nodiscard]] Number least_coarse() const { return coarse_ - 0.5; }
-  /// What log S gains in a fine step.
-  [[nodiscard]] auto log_rise(const auto& dw) const { return fma(sigma, dw, log_drift_); }
+  /// A Milstein step multiplies S by scale·(½(1 + σ dW)² + least).
+  [[nodiscard]] Number least() const { return constant / scale - 0.5; }
 
-  Number sigma, step_variance;
-  double h;
-
- private:
-  Number ito_, fine_, coarse_, log_drift_;
+  double scale;
+  Number linear, quadratic, constant;
 };
 
-// Each payoff is a file of its own, so that they compile side by side.
-void sample_european(Block& block, const Contract& contract, const Gbm& gbm);
-void sample_asian(Block& block, const Contract& contract, const Gbm& gbm);
-void sample_lookback(Block& block, const Contract& contract, const Gbm& gbm);
-void sample_barrier(Block& block, const Contract& contract, const Gbm& gbm);
-void sample_digital(Block& block, const Contract& contract, const Gbm& gbm);
+template <class Number>
+struct GbmStepper {
+  GbmStepper(const Gbm& gbm, const Number& sigma, double h)
+      : fine(gbm, sigma, h),
+        coarse(gbm, sigma, 2 * h),
+        sigma(sigma),
+        step_variance(sigma * sigma * h),
+        log_drift(gbm.carry * h - 0.5 * step_variance),
+        h(h) {}
+
+  /// What log S gains in a fine step.
+  [[nodiscard]] auto log_rise(const auto& dw) const { return fma(sigma, dw, log_drift); }
+
+  GbmStep<Number> fine, coarse;
+  Number sigma, step_variance, log_drift;
+  double h;
+};
 
 /// Of one fine step.
 template <class Real>

@@ -9,6 +9,7 @@
 #include "models/catalogue.hpp"
 #include "models/contract.hpp"
 #include "models/heston_variance.hpp"
+#include "models/rare_payoffs.hpp"
 
 namespace telescope {
 namespace {
@@ -27,7 +28,8 @@ class HestonModel : public OptionModel {
         m_(m),
         tame_(tame),
         asian_(contract.payoff == "asian"),
-        side_(tame || contract.payoff == "digital" ? contract.sign : -1) {}
+        side_(tame || contract.payoff == "digital" ? contract.sign : -1),
+        rare_(contract, Tails([&](double k) { return m.log_moment(k, contract.maturity); }), side_) {}
 
   [[nodiscard]] ModelTraits traits() const override {
     ModelTraits traits = OptionModel::traits();
@@ -42,6 +44,10 @@ class HestonModel : public OptionModel {
   // With ξ = 0 every level gives Black and Scholes's price.
   [[nodiscard]] std::optional<double> known_variance(Term term, std::size_t output) const override {
     return m_.xi == 0 && !asian_ ? 0.0 : OptionModel::known_variance(term, output);
+  }
+
+  [[nodiscard]] std::optional<double> rare_event_bound(std::size_t output, double chance) const override {
+    return is_certain(output) ? 0 : rare_.price(output, chance);
   }
 
  private:
@@ -136,6 +142,7 @@ class HestonModel : public OptionModel {
   Heston m_;
   bool tame_, asian_;
   double side_;
+  RarePayoffs rare_;
 };
 
 std::unique_ptr<Model> make_heston(const Parameters& parameters) {

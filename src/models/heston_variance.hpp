@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cmath>
+#include <limits>
+#include <numbers>
 #include <utility>
 
 #include "telescope/options.hpp"
@@ -22,6 +24,25 @@ struct Heston {
 
   /// Whether E S⁴ is finite at every maturity (Andersen and Piterbarg).
   [[nodiscard]] bool light_tailed() const { return kappa - 4 * rho * xi >= std::sqrt(12.0) * xi; }
+
+  /// At least log E (S_T/F)^k = v0·B(T) + κθ ∫B dt, for k outside (0, 1). B rises, so a sum bounds its
+  /// integral.
+  [[nodiscard]] double log_moment(double k, double maturity) const {
+    constexpr int points = 8;
+    double mean = 0;
+    for (int n = 1; n <= points; ++n) mean += riccati(k, maturity * n / points) / points;
+    return v0 * riccati(k, maturity) + kappa * theta * maturity * mean;
+  }
+
+  /// B(t), where B′ = k(k − 1)/2 − bB + ξ²B²/2 from 0, with b = κ − ρξk. Infinite once it has exploded.
+  [[nodiscard]] double riccati(double k, double t) const {
+    const double b = kappa - rho * xi * k, discriminant = b * b - xi * xi * k * (k - 1);
+    const double root = std::sqrt(std::abs(discriminant)), angle = root * t / 2;
+    if (k == 1) return 0;
+    const double inverse = root == 0 ? 2 / t : root / (discriminant > 0 ? std::tanh(angle) : std::tan(angle));
+    const bool exploded = inverse + b <= 0 || (discriminant < 0 && angle >= std::numbers::pi);
+    return exploded ? std::numeric_limits<double>::infinity() : k * (k - 1) / (inverse + b);
+  }
 
   double v0, kappa, theta, xi, rho;
 };
