@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <type_traits>
 
 #include "telescope/sample.hpp"
@@ -23,8 +24,20 @@ struct Grid {
   /// 2^level steps.
   Grid(double maturity, Term term) : Grid(maturity, std::uint64_t{1} << term.level) {}
 
+  /// 2^level steps from `from` to `to`, as one piece of a path to `maturity`.
+  static Grid piece(double maturity, Term term, double from, double to) {
+    Grid grid(maturity, term);
+    if (to - from == maturity) return grid;
+    grid.start = from;
+    grid.h = (to - from) * grid.share;
+    grid.root_h = std::sqrt(grid.h);
+    grid.share = grid.h / maturity;
+    return grid;
+  }
+
   std::uint64_t steps;  ///< lower it to stop short of maturity
   double share, h, root_h, root_maturity, per_root_maturity;
+  double start = 0;
 };
 
 /// The step from t to t + h, with one increment for each of some independent Brownian motions.
@@ -34,17 +47,15 @@ struct Step {
   std::array<Real, Factors> dw;
 };
 
-/// Calls `fine(step)` for each step of the grid. On a coupled term it also calls `coarse(step)`, or
-/// `coarse(step, first_half, second_half)`, after each two fine steps. Returns the first factor's last value,
-/// which is the sample's driver: importance sampling gives it a drift.
-template <std::size_t Factors = 1, class Real, class Fine, class Coarse>
-Real walk(Sample<Real>& sample, const Grid& grid, const Fine& fine, const Coarse& coarse) {
+namespace detail {
+
+/// Adds the first factor's increments to `w`.
+template <std::size_t Factors, class Real, class Fine, class Coarse>
+void take_steps(Sample<Real>& sample, const Grid& grid, Real& w, const Fine& fine, const Coarse& coarse) {
   using OneStep = Step<Real, Factors>;
   const Real drift = sample.drift() * (grid.share * grid.root_maturity);
-  Real w = 0;
-  sample.start_path(grid.steps, Factors);
   const auto take_fine = [&](std::uint64_t n) {
-    OneStep step{static_cast<double>(n) * grid.h, grid.h, {}};
+    OneStep step{grid.start + static_cast<double>(n) * grid.h, grid.h, {}};
     step.dw[0] = fma(grid.root_h, sample.path_normal(), drift);
     for (std::size_t k = 1; k < Factors; ++k) step.dw[k] = grid.root_h * sample.path_normal();
     w += step.dw[0];
@@ -65,7 +76,31 @@ Real walk(Sample<Real>& sample, const Grid& grid, const Fine& fine, const Coarse
     }
   }
   for (; n < grid.steps; ++n) take_fine(n);
+}
+
+}  // namespace detail
+
+/// Calls `fine(step)` for each step of the grid. On a coupled term it also calls `coarse(step)`, or
+/// `coarse(step, first_half, second_half)`, after each two fine steps. Returns the first factor's last value,
+/// which is the sample's driver: importance sampling gives it a drift.
+template <std::size_t Factors = 1, class Real, class Fine, class Coarse>
+Real walk(Sample<Real>& sample, const Grid& grid, const Fine& fine, const Coarse& coarse) {
+  Real w = 0;
+  sample.start_path(grid.steps, Factors);
+  detail::take_steps<Factors>(sample, grid, w, fine, coarse);
   if (grid.h > 0) sample.drive(w * grid.per_root_maturity, static_cast<double>(grid.steps) * grid.share);
+  return w;
+}
+
+/// As `walk`, over pieces that follow each other from 0 to maturity. No coarse step spans two of them.
+template <std::size_t Factors = 1, class Real, class Fine, class Coarse>
+Real walk_pieces(Sample<Real>& sample, std::span<const Grid> pieces, const Fine& fine, const Coarse& coarse) {
+  std::uint64_t steps = 0;
+  for (const Grid& piece : pieces) steps += piece.steps;
+  Real w = 0;
+  sample.start_path(steps, Factors);
+  for (const Grid& piece : pieces) detail::take_steps<Factors>(sample, piece, w, fine, coarse);
+  if (pieces.front().root_maturity > 0) sample.drive(w * pieces.front().per_root_maturity, 1);
   return w;
 }
 

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <optional>
+#include <span>
 #include <string>
 #include <tuple>
 #include <type_traits>
@@ -38,6 +40,10 @@ struct Sde {
   Matrix correlation{};                         ///< of the Brownian motions; by default none
   std::vector<Output> outputs{{"value"}};
   int first_level = 0;  ///< raised by itself where the drift at the start would make long steps blow up
+  /// The times at which the drift or the diffusion jumps. Level l takes 2^l steps from each to the next.
+  std::vector<double> change_times{};
+  std::optional<double> weak_order{};  ///< as in ModelTraits
+  bool exact_steps = false;            ///< a step of any length is exact, so the first level has no bias
 };
 
 namespace detail {
@@ -95,8 +101,18 @@ class SdeModel : public Model {
       }
     }
     require_in_range("maturity", equation_.maturity, non_negative);
+    for (const double time : equation_.change_times) {
+      require_in_range("change_times", time, non_negative);
+      if (time > 0 && time < equation_.maturity) ends_.push_back(time);
+    }
+    ends_.push_back(equation_.maturity);
+    std::ranges::sort(ends_);
+    ends_.erase(std::unique(ends_.begin(), ends_.end()), ends_.end());
     // A step of h multiplies a deviation by 1 − κh.
-    if (const double pull = reversion() * equation_.maturity; pull > 2)
+    double pull = 0;
+    for (const Grid& piece : pieces(Term::alone(0)))
+      pull = std::max(pull, reversion(piece.start, piece.h) * piece.h);
+    if (pull > 2)
       equation_.first_level =
           std::max(equation_.first_level, static_cast<int>(std::min(std::ceil(std::log2(pull)), 20.0)));
   }
@@ -106,15 +122,21 @@ class SdeModel : public Model {
     return {.outputs = equation_.outputs,
             .pace = vector_samples,
             .first_level = equation_.first_level,
-            .last_level = 26,
+            .last_level = equation_.exact_steps ? equation_.first_level : 26,
+            .top_is_exact = equation_.exact_steps,
+            .weak_order = equation_.weak_order,
             .driven = true};
   }
 
+  [[nodiscard]] double cost(Term term) const override {
+    return static_cast<double>(ends_.size()) * Model::cost(term);
+  }
+
   void sample(Block& block) const override {
-    const Grid grid(equation_.maturity, block.term());
+    const std::vector<Grid> grids = pieces(block.term());
     if (equation_.scheme == Scheme::euler)
-      return in_lanes(block, [&](auto& sample) { simulate<false>(sample, grid); });
-    in_lanes(block, [&](auto& sample) { simulate<true>(sample, grid); });
+      return in_lanes(block, [&](auto& sample) { simulate<false>(sample, grids); });
+    in_lanes(block, [&](auto& sample) { simulate<true>(sample, grids); });
   }
 
  private:
@@ -127,13 +149,26 @@ class SdeModel : public Model {
     Survival<Real> survival;
   };
 
+  // The coefficients are read just after each change, so that `t > change` and `t >= change` mean the same.
+  [[nodiscard]] std::vector<Grid> pieces(Term term) const {
+    constexpr double just_after = 1e-12;  // of the maturity
+    std::vector<Grid> grids;
+    double from = 0;
+    for (const double to : ends_) {
+      grids.push_back(Grid::piece(equation_.maturity, term, from, to));
+      if (from > 0) grids.back().start += std::min(just_after * equation_.maturity, grids.back().h / 2);
+      from = to;
+    }
+    return grids;
+  }
+
   /// The greatest κ = −Δa_i/Δx_i near the start, over a part of the way that a path moves, at a few times.
-  [[nodiscard]] double reversion() const {
+  [[nodiscard]] double reversion(double from, double length) const {
     double most = 0;
     vectorised([&]<class Real>() {
       for (std::size_t n = 0; n < 3 * size; ++n) {
         const std::size_t i = n % size, quarters = n / size;
-        const double t = 0.25 * static_cast<double>(quarters) * equation_.maturity;
+        const double t = from + 0.25 * static_cast<double>(quarters) * length;
         State<Real> x = starting_path<Real>().x;
         const auto drift = [&] { return Real(detail::as_array<Real>(equation_.drift(argument(x), t))[i]); };
         Real reach = 0.01 * (abs(x[i]) + abs(drift()) * equation_.maturity);
@@ -271,17 +306,17 @@ class SdeModel : public Model {
   }
 
   template <bool Milstein, class Real>
-  void simulate(Sample<Real>& sample, const Grid& grid) const {
+  void simulate(Sample<Real>& sample, std::span<const Grid> grids) const {
     const bool swaps = Milstein && factors > 1 && equation_.scheme == Scheme::antithetic_milstein;
     Path<Real> fine = starting_path<Real>(), coarse = fine, swapped = fine;
-    walk<factors>(
-        sample, grid, [&](const auto& step) { advance<Milstein>(fine, step.t, step.h, step.dw); },
+    walk_pieces<factors>(
+        sample, grids, [&](const auto& step) { advance<Milstein>(fine, step.t, step.h, step.dw); },
         [&](const auto& whole, const auto& first, const auto& second) {
           Increments<Real> swing;
           detail::unrolled<factors>([&](std::size_t j) { swing[j] = first.dw[j] - second.dw[j]; });
           advance<Milstein>(coarse, whole.t, whole.h, whole.dw, &swing);
           for (int half = 0; swaps && half < 2; ++half) {
-            advance<Milstein>(swapped, half == 0 ? first.t : second.t, grid.h,
+            advance<Milstein>(swapped, half == 0 ? first.t : second.t, first.h,
                               half == 0 ? second.dw : first.dw);
           }
         });
@@ -296,6 +331,7 @@ class SdeModel : public Model {
   }
 
   Equation equation_;
+  std::vector<double> ends_;  // of the pieces between changes
   std::array<std::array<double, factors>, factors> root_{}, rho_{};
 };
 

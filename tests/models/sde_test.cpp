@@ -138,6 +138,57 @@ TEST(Sde, CoefficientsMayDependOnTimeAlone) {
               4 + 26.0 / 3, 0.08);
 }
 
+// Black and Scholes's price for the same total variance is 11.465.
+constexpr double storm_begins = 50.0 / 365, storm_ends = 57.0 / 365, storm_price = 11.465;
+
+struct Storm : Sde {
+  auto drift(const auto& s, double /*t*/) const { return 0.05 * s; }
+  auto diffusion(const auto& s, double t) const {
+    return (t > storm_begins && t <= storm_ends ? 0.8 : 0.2) * s;
+  }
+  auto payoff(const auto& s) const { return exp(-0.05) * max(s - 100.0, 0.0); }
+
+  double start = 100;
+};
+
+TEST(Sde, AWeekOfHighVolatilityIsSeenWhetherItIsNamedOrNot) {
+  const Report named = run(SdeModel(Storm{{.change_times = {storm_ends, storm_begins}}}), {.eps = 0.03});
+  const Report unnamed = run(SdeModel<Storm>(), {.eps = 0.03});
+  for (const Report& report : {named, unnamed}) {
+    EXPECT_TRUE(report.ok());
+    EXPECT_NEAR(report.outputs[0].estimate, storm_price, 4 * report.outputs[0].rmse);
+  }
+  EXPECT_LT(named.cost, unnamed.cost / 2);
+}
+
+// A Brownian motion on a changed clock, whose variance at maturity is v. Its steps and bridges are exact.
+struct ChangedClock : Sde {
+  double drift(const auto& /*x*/, double /*t*/) const { return 0; }
+  double diffusion(const auto& /*x*/, double t) const { return t >= 0.3 && t < 0.35 ? 4 : 1; }
+  auto payoff(const auto& x) const { return std::array{1.0 + 0.0 * x, select(x > 4.0, 1.0, 0.0)}; }
+
+  double start = 0, down_and_out = -1;
+};
+
+TEST(Sde, BridgesAndDriftsAreRightAcrossNamedTimes) {
+  const double root_v = std::sqrt(0.95 + 16 * 0.05), survives = 2 * normal_cdf(1 / root_v) - 1;
+  const double ends_high = normal_cdf(-4 / root_v) - normal_cdf(-6 / root_v);
+  Sde sde{.outputs = {{"survives"}, {"high"}}, .change_times = {0, 0.3, 0.35, 0.35, 7}};
+  const Report table = run(SdeModel(ChangedClock{sde}), {.finest = 4}, {.command = Command::diagnose});
+  EXPECT_FALSE(warns(table, "inconsistent-levels"));
+  EXPECT_NEAR(table.levels[4].fine_mean[0], survives, 0.01);
+
+  sde.exact_steps = true;
+  for (const bool sobol : {false, true}) {
+    Settings settings{.eps = 0.001, .named_eps = {{"high", 1e-5}}};
+    if (sobol) settings.sampler = Points::sobol;
+    const Report report = run(SdeModel(ChangedClock{sde}), settings);
+    EXPECT_TRUE(report.ok());
+    EXPECT_NEAR(report.outputs[0].estimate, survives, 0.004);
+    EXPECT_NEAR(report.outputs[1].estimate, ends_high, 4e-5);
+  }
+}
+
 TEST(Sde, OnlyACorrelationMatrixIsAccepted) {
   const auto refusal = [](const Matrix& matrix) { return message_of([&] { correlation_root(matrix, 3); }); };
   EXPECT_TRUE(contains(refusal({{1, 0}, {0, 1}}), "3 by 3"));
