@@ -13,6 +13,8 @@ constexpr int most_levels_ahead = 10;
 constexpr double share_of_job = 0.03;
 // Other workers wait for the last sample, so it may take only so many times as long as one on the top level.
 constexpr double dearest_sample = 16;
+// A level is looked at again only with so many times the samples.
+constexpr double more = 8;
 // In standard errors. Many levels and outputs are tested, and a false alarm costs levels that are not needed.
 constexpr double surprising_mean = 4, surprising_size = 3;
 
@@ -41,12 +43,28 @@ double excess_of_size(const Moments& seen, const std::vector<const Moments*>& be
   return events > expected ? std::sqrt(2 * (events * std::log(events / expected) - events + expected)) : 0;
 }
 
+/// Whether one stray value hides a mean that would matter.
+bool is_masked(const Goal& goal, const Evidence& evidence, const Tally& tally) {
+  return !has_failed(tally) && std::ranges::any_of(goal.targets, [&](const Target& target) {
+    const Moments& seen = tally.statistics.outputs[target.output].value;
+    return seen.m2 > 0 && 4 * seen.kurtosis() > static_cast<double>(seen.count) &&
+           seen.std_error() > error_scale(goal, evidence, target.output) / 2;
+  });
+}
+
 bool look_along(const Goal& goal, Evidence& evidence, Line line) {
   const int top = line.top;
   const double job = evidence.cost_spent() - evidence.cost_ahead();
   const double quick = goal.quick_cost(), top_cost = evidence.counted_cost(line.on(top));
   const double fewest = goal.is_slow() ? 4 : pack_size;
   bool has_looked = false;
+  const auto take = [&](Term term, double samples) {
+    const double room = std::min(share_of_job * goal.budget - evidence.cost_ahead(),
+                                 (goal.budget - evidence.cost_spent()) / 2);
+    if (samples * evidence.counted_cost(term) > room) return false;
+    evidence.extend({{Series::ahead(term), static_cast<std::uint64_t>(samples)}});
+    return has_looked = true;
+  };
   double total = 0;
   for (int level = top + 1; level <= std::min(top + most_levels_ahead, goal.last); ++level) {
     const Term term = line.on(level);
@@ -59,17 +77,17 @@ bool look_along(const Goal& goal, Evidence& evidence, Line line) {
         std::max(fewest, std::floor(std::max(quick, share_of_job * job) / (3 * most_levels_ahead * each)));
     const Tally* taken = evidence.ahead(term);
     if (taken == nullptr ||
-        (!has_failed(*taken) && samples >= 8 * static_cast<double>(taken->statistics.samples()))) {
-      const double room = std::min(share_of_job * goal.budget - evidence.cost_ahead(),
-                                   (goal.budget - evidence.cost_spent()) / 2);
-      if (!is_cheap || samples * each > room) break;
-      evidence.extend({{Series::ahead(term), static_cast<std::uint64_t>(samples)}});
-      has_looked = true;
-      const auto contradicts = [&](const Target& t) {
-        return is_contradicted_ahead(goal, evidence, t.output, line);
-      };
-      if (std::ranges::any_of(goal.targets, contradicts)) break;
+        (!has_failed(*taken) && samples >= more * static_cast<double>(taken->statistics.samples()))) {
+      if (!is_cheap || !take(term, samples)) break;
     }
+    const Tally& seen = *evidence.ahead(term);
+    const bool is_first_try = static_cast<double>(seen.statistics.samples()) <= samples;
+    if (is_first_try && more * samples * each <= quick / 2 && is_masked(goal, evidence, seen))
+      take(term, more * samples);
+    const auto contradicts = [&](const Target& t) {
+      return is_contradicted_ahead(goal, evidence, t.output, line);
+    };
+    if (has_looked && std::ranges::any_of(goal.targets, contradicts)) break;
     if (has_failed(*evidence.ahead(term)) || was_far_dearer_than_declared(goal, evidence, term, line.on(top)))
       break;
   }

@@ -76,14 +76,14 @@ double Outlook::level_bias(int level) const {
   return std::abs(measured) + likely_.sum_after(std::max(level - top, 0));
 }
 
-// The larger of the last two corrections at two standard errors, going on at the slowest rate.
+// The last two corrections together at two standard errors, going on at the slowest rate.
 double Outlook::unmeasured_bias() const {
   const int top = evidence_->top();
   if (frontier_ || top == goal_->first || goal_->stated_bias(top, output_)) return 0;
-  if (resolved(correction(top)) && trend() == Trend::decaying) return 0;
+  if (resolved(correction(top)) && top > goal_->first + 2 && trend() == Trend::decaying) return 0;
   double size = 0;
   for (int level = std::max(top - 1, goal_->first + 1); level <= top; ++level)
-    size = std::max(size, std::abs(correction(level).mean) + 2 * correction(level).std_error());
+    size += std::abs(correction(level).mean) + 2 * correction(level).std_error();
   return Decay{slowest_rate, size}.sum_after(0);
 }
 

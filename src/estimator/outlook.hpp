@@ -21,7 +21,7 @@ class Outlook {
   [[nodiscard]] double variance(Term term) const;
   /// The bias of a sum that ends on `level`. NaN with no correction to go by.
   [[nodiscard]] double level_bias(int level) const;
-  /// What the bias on the top level may be, where its correction is lost in noise; otherwise 0.
+  /// What the bias on the top level may be, where the corrections are few or lost in noise; otherwise 0.
   [[nodiscard]] double unmeasured_bias() const;
   [[nodiscard]] double training_bias() const { return training_bias_; }
   [[nodiscard]] double bias(int level) const { return level_bias(level) + training_bias_; }

@@ -18,14 +18,15 @@ double target_error(const Goal& goal, const Evidence& evidence, std::size_t outp
   return std::isinf(target->rel_eps) ? target->eps : wanted_error(*target, evidence.estimate(output).value);
 }
 
-/// With no bound from the model: one jump as large as the output's own, among the samples of the first
+/// With no bound from the model: two jumps as large as the output's own, among the samples of the first
 /// correction. Those above it are taken to jump ever more rarely.
-double one_more_jump(const Evidence& evidence, const Levels& levels, std::size_t output) {
+double unseen_jumps(const Evidence& evidence, const Levels& levels, std::size_t output) {
   const Moments& value = evidence.best_sampled_value(output);
   if (value.kurtosis() < tailed_kurtosis) return 0;
   for (const Term term : levels.terms()) {
     if (term.coupled() && !is_identical(evidence, term, output))
-      return std::sqrt(value.jump_squared()) / static_cast<double>(evidence.latest(term, output).value.count);
+      return 2 * std::sqrt(value.jump_squared()) /
+             static_cast<double>(evidence.latest(term, output).value.count);
   }
   return 0;
 }
@@ -61,7 +62,7 @@ double unseen_error(const Goal& goal, const Evidence& evidence, const Levels& le
   if (most == 0) return 0;
   const std::uint64_t samples = varied ? std::min(most, fewest_unsettled) : most;
   const double bound = goal.model->rare_event_bound(output, unseen_chance(samples))
-                           .value_or(one_more_jump(evidence, levels, output));
+                           .value_or(unseen_jumps(evidence, levels, output));
   return varied ? std::min(bound, negligible_share * target_error(goal, evidence, output)) : bound;
 }
 

@@ -85,6 +85,21 @@ std::optional<double> bounded_variance(const Evidence& evidence, Term term, std:
   return own.variance() + 4 * jump / (own.dependence * static_cast<double>(own.count));
 }
 
+// N samples may miss jumps as large as the output's own, J, and so about J/N of the mean. That must not
+// matter on a coarsest level that has moved up, nor on the first two corrections; those above jump ever more
+// rarely.
+double samples_for_jumps(const Evidence& evidence, Term term, std::size_t output, double target) {
+  const Goal& goal = evidence.goal();
+  const Moments& value = evidence.best_sampled_value(output);
+  if (term.is_mixed() || value.kurtosis() < (goal.is_slow() ? heavy_kurtosis : tailed_kurtosis)) return 0;
+  const double samples = 2 * std::sqrt(value.jump_squared()) / target;
+  if (!term.coupled()) return std::fmin(samples, static_cast<double>(value.count));
+  int varied_below = 0;
+  for (int level = goal.first + 1; level < term.level && varied_below < 2; ++level)
+    varied_below += is_identical(evidence, Term::correction(level), output) ? 0 : 1;
+  return varied_below == 0 ? samples : varied_below == 1 && !goal.is_slow() ? samples / 2 : 0;
+}
+
 }  // namespace
 
 double inconsistency(const Evidence& evidence, int level, std::size_t output) {
@@ -93,7 +108,10 @@ double inconsistency(const Evidence& evidence, int level, std::size_t output) {
   if (coarse.count == 0 || fine.count == 0) return unknown;
   // Both should have one law. The larger variance guards against a side that has yet to see a rare value.
   const Moments& wider = coarse.variance() > fine.variance() ? coarse : fine;
-  if (!settled(wider)) return unknown;
+  // Where the model bounds rare events, a side that never varied has only missed them.
+  const bool has_missed =
+      (coarse.m2 == 0 || fine.m2 == 0) && evidence.goal().model->rare_event_bound(output, 1);
+  if (!settled(wider) || has_missed) return unknown;
   const double variance = wider.variance();
   const auto fewer = static_cast<double>(std::min(coarse.count, fine.count));
   const auto more = static_cast<double>(std::max(coarse.count, fine.count));
@@ -132,8 +150,9 @@ std::optional<double> implied_variance(const Evidence& evidence, Term term, std:
   double dependence = 0;      // with Sobol points, what such values gain from them
   // Samples that would have met 30 such values, had those carried the implied variance, show a real drop.
   const auto drops = [&](const Moments& seen) {
-    return implied && seen.variance() < *implied / quiet_ratio && settled(seen) &&
-           static_cast<double>(seen.count) * *implied >= 30 * jump;
+    const double expected = implied.value_or(0);
+    return seen.variance() < expected / quiet_ratio && settled(seen) &&
+           static_cast<double>(seen.count) * expected >= 30 * jump;
   };
   for (int level = 2; term.coupled() && level < term.level; ++level) {
     const Moments& lower = evidence.fullest(term.on_level(level - 1), output).value;
@@ -232,18 +251,11 @@ bool trusted(const Goal& goal, const Evidence& evidence, Term term, std::size_t 
   };
   // A frozen plan stakes all on its pilot, whose variances are still a little low when they first settle.
   const double margin = goal.is_frozen() ? 5 : 1, slack = goal.is_frozen() ? 1 : goal.caution().slack;
-  // Below the first correction lies the output itself. A slow model need only rule out that jumps of its rare
-  // values' size matter.
-  const bool is_excused =
-      is_first && goal.is_slow() &&
-      (below.kurtosis() < heavy_kurtosis || 4 * below.jump_squared() <= square(samples * target));
-  // A coarsest level that has moved up must not lose the rare values that the old one met.
-  const Moments& value = evidence.best_sampled_value(output);
-  const bool keeps_the_tail = term.coupled() || own.count >= value.count ||
-                              value.kurtosis() < tailed_kurtosis ||
-                              4 * value.jump_squared() <= square(samples * target);
+  // Below the first correction lies the output itself, whose tails a slow model can afford to meet only once.
+  const bool is_excused = is_first && goal.is_slow();
   const auto tails_seen = [&] {
-    return keeps_the_tail && samples >= margin * goal.caution().tail_samples * own.kurtosis() &&
+    return samples >= samples_for_jumps(evidence, term, output, target) &&
+           samples >= margin * goal.caution().tail_samples * own.kurtosis() &&
            (is_excused || enough_for(below, 10, 0.25)) && enough_for(above, 2.5, 2) &&
            has_met_the_tail(evidence, term, output) &&
            credible_variance(evidence, term, output) == own.variance() &&

@@ -115,7 +115,7 @@ TEST(Checks, HighKurtosisAndFewSamplesAreReported) {
   EXPECT_TRUE(warns(run(*make(gbm_model(), "--strike 190"),
                         {.eps = 1, .variance_reduction = {"none"}, .pilot_limit = 8192}),
                     "high-kurtosis"));
-  EXPECT_TRUE(warns(run(*make(calibration_model(), "--known"), {.eps = 0.5}), "few-samples"));
+  EXPECT_TRUE(warns(run(*make(calibration_model(), "--known --sleep 1e-9"), {.eps = 0.5}), "few-samples"));
 }
 
 TEST(Checks, GrowingCorrectionsLeaveTheBiasUnknown) {
