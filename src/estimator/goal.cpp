@@ -174,7 +174,7 @@ Levels Goal::first_levels(Command command) const {
 }
 
 std::uint64_t Goal::first_samples(Term term) const {
-  if (variance_is_known(term)) return whole(is_slow() ? 2 : usual_min_samples);
+  if (variance_is_known(term)) return whole(2);
   std::uint64_t least = settings.min_samples.value_or(
       is_dear(term) ? samples_for(pilot_cost_limit / 4, cost(term), dear_min_samples) : usual_min_samples);
   // Only many samples show a rare event. So the coarsest level gets a whole block, and others what is quick.

@@ -112,10 +112,13 @@ TEST(Checks, AModelThatIgnoresItsLevelIsPointedOut) {
 TEST(Checks, HighKurtosisAndFewSamplesAreReported) {
   const auto digital = make(gbm_model(), "--payoff digital --scheme euler");
   EXPECT_TRUE(warns(diagnose(*digital, {.finest = 7, .samples = 20'000}), "high-kurtosis"));
-  EXPECT_TRUE(warns(run(*make(gbm_model(), "--strike 190"),
-                        {.eps = 1, .variance_reduction = {"none"}, .pilot_limit = 8192}),
-                    "high-kurtosis"));
-  EXPECT_TRUE(warns(run(*make(calibration_model(), "--known --sleep 1e-9"), {.eps = 0.5}), "few-samples"));
+  const auto wild = scalar_model([](int level, Sample<double>& sample) {
+    const auto [fine, coarse] = ladder(level, sample);
+    const double spike = std::exp(4 * sample.normal() - 8);
+    sample.set(fine + spike, coarse + spike);
+  });
+  EXPECT_TRUE(warns(run(wild, {.eps = 10, .pilot_limit = 256}), "high-kurtosis"));
+  EXPECT_TRUE(warns(run(*make(calibration_model(), "--known"), {.eps = 0.5}), "few-samples"));
 }
 
 TEST(Checks, GrowingCorrectionsLeaveTheBiasUnknown) {

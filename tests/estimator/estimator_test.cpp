@@ -86,8 +86,25 @@ TEST(Estimator, ARareEventIsRightOrUnmet) {
     EXPECT_TRUE(shifted.ok());
     EXPECT_NEAR(shifted.outputs[0].estimate / truth, 1, 0.01);
   }
-  EXPECT_TRUE(warns(run(*make(gbm_model(), "--strike 1000"), {.eps = 1e-3, .variance_reduction = plain}),
-                    "no-variation"));
+}
+
+TEST(Estimator, ABoundOnRareEventsGivesAConstantOutputItsError) {
+  struct Rare : FunctionModel<Scalar> {
+    Rare()
+        : FunctionModel(
+              [](int /*level*/, Sample<double>& sample) { sample.set(sample.uniform() < 1e-9 ? 10 : 0, 0); },
+              {.pace = quick_samples, .last_level = 0}) {}
+    [[nodiscard]] std::optional<double> rare_event_bound(std::size_t /*output*/,
+                                                         double chance) const override {
+      return 10 * chance;
+    }
+  };
+  const Report report = run(Rare(), {.eps = 1e-3});
+  EXPECT_TRUE(report.ok() && report.warnings.empty());
+  EXPECT_DOUBLE_EQ(report.outputs[0].rmse, 30 / static_cast<double>(report.levels[0].samples));
+  EXPECT_LT(report.outputs[0].rmse, 1e-3 / 4);
+  const Report too_tight = run(Rare(), {.eps = 1e-6});
+  EXPECT_TRUE(!too_tight.ok() && contains(too_tight.warnings.at(0).message, "It never varied"));
 }
 
 // A pathwise vega's corrections are tiny but for rare jumps, which the first samples of a level mostly miss.
@@ -104,7 +121,8 @@ TEST(Estimator, RareJumpsInFineCorrectionsAreNotMissed) {
 
 TEST(Estimator, AStrikeThatNeverPaysDoesNotStopTheOthers) {
   const Report report = run(*make(gbm_model(), "--strike 100,900"), {.eps = 0.01, .pilot_limit = 1 << 20});
-  EXPECT_TRUE(!report.ok() && warns(report, "no-variation"));
+  EXPECT_TRUE(report.ok() && report.warnings.empty());
+  EXPECT_LE(report.outputs[1].rmse, 0.01);
   EXPECT_LE(report.outputs[0].rmse, 0.01);
   EXPECT_NEAR(report.outputs[0].estimate, call_price, 0.04);
 }
