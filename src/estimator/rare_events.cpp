@@ -10,6 +10,8 @@ namespace {
 
 // Of the target. Beside a standard error of the whole target, this adds 3%.
 constexpr double negligible_share = 0.25;
+// No sampled output claims less. So far below the target, the run has not looked at its error.
+constexpr double least_share = 1e-3;
 
 /// 0 for an output with no error target.
 double target_error(const Goal& goal, const Evidence& evidence, std::size_t output) {
@@ -63,7 +65,8 @@ double unseen_error(const Goal& goal, const Evidence& evidence, const Levels& le
   const std::uint64_t samples = varied ? std::min(most, fewest_unsettled) : most;
   const double bound = goal.model->rare_event_bound(output, unseen_chance(samples))
                            .value_or(unseen_jumps(evidence, levels, output));
-  return varied ? std::min(bound, negligible_share * target_error(goal, evidence, output)) : bound;
+  const double target = target_error(goal, evidence, output);
+  return std::max(varied ? std::min(bound, negligible_share * target) : bound, least_share * target);
 }
 
 double error_scale(const Goal& goal, const Evidence& evidence, std::size_t output) {

@@ -145,36 +145,35 @@ std::optional<double> implied_variance(const Evidence& evidence, Term term, std:
   if (!evidence.steps_are_even()) return std::nullopt;
   if (std::ranges::count(term.index, 0) + 1 < std::ssize(term.index))
     return implied_by_axes(evidence, term, output);
-  std::optional<double> implied;
+  double implied = 0;         // until a decay is believed
   double fall = 2, jump = 0;  // the square of the values that carry the last believed variance
   double dependence = 0;      // with Sobol points, what such values gain from them
   // Samples that would have met 30 such values, had those carried the implied variance, show a real drop.
   const auto drops = [&](const Moments& seen) {
-    const double expected = implied.value_or(0);
-    return seen.variance() < expected / quiet_ratio && settled(seen) &&
-           static_cast<double>(seen.count) * expected >= 30 * jump;
+    return seen.variance() < implied / quiet_ratio && settled(seen) &&
+           static_cast<double>(seen.count) * implied >= 30 * jump;
   };
   for (int level = 2; term.coupled() && level < term.level; ++level) {
     const Moments& lower = evidence.fullest(term.on_level(level - 1), output).value;
     const Moments& here = evidence.fullest(term.on_level(level), output).value;
-    if (drops(here)) implied.reset();
+    if (drops(here)) implied = 0;
     // A fall of more than 8 a halving may only mean that this level has yet to meet its rare values.
     const bool decays = settled(lower) && settled(here) && here.variance() < lower.variance() / 1.5 &&
                         here.variance() > lower.variance() / evidence.per_level(8) &&
                         static_cast<double>(here.count) >= 10 * lower.kurtosis();
-    const bool believed = decays && here.variance() >= implied.value_or(0) / quiet_ratio;
-    if (believed) {
+    if (decays && here.variance() >= implied / quiet_ratio) {
       dependence = here.dependence;
       fall = std::clamp(lower.variance() / here.variance(), 2.0, evidence.per_level(3));
       jump = std::max({here.kurtosis() * here.variance(), lower.kurtosis() * lower.variance(),
                        evidence.fullest(term.on_level(level), output).fine.variance()});
+      implied = here.variance() / fall;
+    } else if (implied > 0) {
+      implied = std::max(implied, here.variance()) / fall;
     }
-    if (believed || implied)
-      implied = (believed ? here.variance() : std::max(implied.value_or(0), here.variance())) / fall;
   }
   const Moments& own = evidence.latest(term, output).value;
-  if (!implied || drops(own)) return std::nullopt;
-  return std::max(*implied * std::max(dependence / own.dependence, 1.0), own.variance());
+  if (implied == 0 || drops(own)) return std::nullopt;
+  return std::max(implied * std::max(dependence / own.dependence, 1.0), own.variance());
 }
 
 bool shows_its_variance(const Evidence& evidence, Term term, std::size_t output) {

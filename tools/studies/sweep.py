@@ -79,9 +79,9 @@ def row(name: str, outcomes: list[Outcome]) -> str:
         sum(outcome.status == "refused" for outcome in outcomes),
         sum(outcome.unmet for outcome in outcomes),
         sum(outcome.met and outcome.warned for outcome in outcomes),
-        f"{math.hypot(*misses) / math.sqrt(len(misses)):.2f}",
+        f"{math.hypot(*misses) / math.sqrt(len(misses)):.2g}",
         sum(miss > 4.5 for miss in misses),
-        f"{max(misses):.1f}",
+        f"{max(misses):.2g}",
         f"{sum(outcome.seconds for outcome in outcomes):.0f}",
     ]
     return "| " + " | ".join(map(str, cells)) + " |"
