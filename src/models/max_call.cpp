@@ -62,7 +62,8 @@ struct MaxCall {
   [[nodiscard]] double control_error() const {
     const auto assets = static_cast<double>(size);
     const double of_nodes = 4e-9 * assets * square(assets) * control(0.0, start());
-    return of_nodes + std::min(1e-8 * assets * std::max(terms.strike, terms.s0), rare_event_bound(1));
+    const double spread = std::max(terms.strike, terms.s0) * terms.sigma * std::sqrt(terms.stopping.maturity);
+    return of_nodes + std::min(2e-8 * assets * spread, rare_event_bound(1));
   }
 
   /// Where the first date finds most paths far out of the money, training paths start nearer the strike.

@@ -139,7 +139,22 @@ class PolicySearch {
     // it, and the proceeds bend there by r(q − r)K.
     const double bend = std::max(terms_.rate * (terms_.dividend - terms_.rate), 0.0) * terms_.strike;
     const double hidden = std::min(bend * square(dates.spacing()) / 8, levels.back().value);
-    return std::max({rest, hidden, floor_ - levels.back().value});
+    return std::max({rest + in_last_step(levels.back(), dates), hidden, floor_ - levels.back().value});
+  }
+
+  /// Under negative rates, exercise pays only above S = rK/q and near maturity, perhaps after the last few
+  /// dates. It earns at most (r − q)K a year there.
+  [[nodiscard]] double in_last_step(const PutSolution& last, Dates dates) const {
+    constexpr std::size_t few = 4;
+    const std::size_t date = dates.count() - std::min(few, dates.count() - 1);
+    if (terms_.rate >= 0 || last.low[date] < last.high[date]) return 0;
+    const double mean = terms_.x0 + terms_.drift() * dates.maturity;
+    const auto below = [&](double x) {
+      return normal_cdf((x - mean) / (terms_.sigma * std::sqrt(dates.maturity)));
+    };
+    const double chance = below(0) - below(std::log(terms_.rate / terms_.dividend));
+    const double cash = terms_.strike * std::exp(-terms_.rate * dates.maturity);
+    return (terms_.rate - terms_.dividend) * cash * chance * dates.spacing();
   }
 
   [[nodiscard]] bool can_afford(Dates dates, double density) const {

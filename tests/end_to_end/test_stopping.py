@@ -74,6 +74,13 @@ def test_a_relative_target_where_the_european_put_is_worthless():
     assert estimate == pytest.approx(100 / 40_001 * (1 + 1 / 40_000) ** -40_000, rel=0.08)
 
 
+def test_the_error_covers_exercise_that_pays_only_just_before_maturity():
+    words = "american --sigma 0.31 --maturity 23.7 --rate=-0.0196 --dividend=-0.0256"
+    loose = report(f"run {words} --eps 0.03")["outputs"][0]
+    premium = price(f"{words} --dates 4096 --eps 1e-5") - price(f"{words} --dates 1 --eps 1")
+    assert loose["rmse"] > premium > 5e-5
+
+
 def test_no_price_is_below_the_intrinsic_value():
     for spot in np.arange(80.5, 84, 0.25):
         assert price(f"american --s0 {spot} --eps 0.03") >= 100 - spot

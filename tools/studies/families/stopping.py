@@ -50,8 +50,9 @@ def american(random: Random) -> Problem:
             lambda density: values.bermudan_put(spot, dates, density, **terms), max(3, 60 / math.sqrt(dates))
         )
     elif has_two_boundaries:
-        few, many = (values.bermudan_put(spot, dates, 4, **terms) for dates in (128, 512))
-        truth, uncertainty = max(many + (many - few) / 3, 100 - spot), abs(many - few) / 3
+        few, grid_error = on_grids(lambda density: values.bermudan_put(spot, 128, density, **terms), 4)
+        many = values.bermudan_put(spot, 512, 6, **terms)
+        truth, uncertainty = max(many + (many - few) / 3, 100 - spot), abs(many - few) / 3 + grid_error
     elif rate <= 0:
         truth, uncertainty = european, 0.0
     else:
