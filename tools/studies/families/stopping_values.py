@@ -71,8 +71,9 @@ def american_put(
     # The quadrature must resolve the time in which the drift outruns the noise.
     points = 32 + 2 * math.ceil(abs(rate - dividend) * math.sqrt(maturity) / sigma)
     rough, close = value(min(points, 400), 8, 12), value(min(2 * points, 800), 16, 20)
-    # Both give up to 1e-5 too much for a put that is exercised at once.
-    return close, 2 * abs(close - rough) + 2e-5
+    # Both give up to 1e-4 too much for a put that is exercised at once.
+    excess = close - (100 - spot)
+    return close, 2 * abs(close - rough) + 2e-5 + (abs(excess) if excess < 1e-3 else 0)
 
 
 def bermudan_put(
