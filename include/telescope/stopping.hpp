@@ -143,7 +143,7 @@ class StoppingLadder : public PolicyModel {
   const Problem& problem_;
   StoppingOptions options_;
   Policy<Rule> policy_;
-  bool exact_step_;
+  bool exact_step_ = true;
   mutable std::deque<std::pair<std::once_flag, std::optional<Holder<Problem, Rule>>>> holders_;
   mutable std::once_flag boundary_traced_;
   mutable std::vector<BoundaryPoint> boundary_;
