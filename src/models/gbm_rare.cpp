@@ -9,6 +9,8 @@ namespace telescope {
 namespace {
 
 constexpr double infinite = std::numeric_limits<double>::infinity();
+// A chance that is summed over the steps of a path is known no better than this.
+constexpr double rounding = 1e-14;
 
 // Of M = S over its forward: at maturity or, by the reflection principle, at its highest and lowest.
 Tails tails_of(double deviation, bool whole_path) {
@@ -39,8 +41,8 @@ double log_tail(Interval interval, double mean, double deviation) {
 
 // log(S_T/S₀) is N(m, s²). On the safe side of a barrier at b, the paths that touched it have e^(2mb/s²)
 // times the density of N(m + 2b, s²).
-double chance_of_paying(const Contract& contract, const Gbm& gbm, double strike, double s) {
-  const double m = contract.carry * contract.maturity - s * s / 2, b = std::log(gbm.barrier / contract.s0);
+double chance_of_paying(const Contract& contract, const Gbm& gbm, double strike, double s, double m) {
+  const double b = std::log(gbm.barrier / contract.s0);
   const Interval pays = beyond(contract.sign, std::log(strike / contract.s0));
   const Interval safe = pays.within(beyond(gbm.barrier_side, b));
   if (!gbm.knocks_in) return std::exp(log_tail(safe, m, s));
@@ -63,8 +65,17 @@ GbmRareEvents::GbmRareEvents(const Contract& contract, const Gbm& gbm)
       payoffs_(contract, tails_of(deviation_, lookback_), contract.sign) {
   for (std::size_t k = 0; k < contract.strikes.size(); ++k) {
     double chance = lookback_ ? 1 : payoffs_.chance(k);
-    if (barrier_)
-      chance = std::fmin(chance, chance_of_paying(contract, gbm, contract.strikes[k], deviation_));
+    double worth = infinite;
+    if (barrier_) {
+      const auto paying = [&](double variances) {
+        const double mean = contract.carry * contract.maturity + variances * deviation_ * deviation_;
+        return chance_of_paying(contract, gbm, contract.strikes[k], deviation_, mean);
+      };
+      chance = std::fmin(chance, paying(-0.5));
+      // A call pays less than S, and weighting the paths by S adds s² to m.
+      if (contract.sign > 0) worth = std::fmin(worth, payoffs_.forward() * paying(0.5));
+    }
+    worth_.push_back(worth);
     chances_.push_back(chance);
   }
 }
@@ -79,8 +90,14 @@ std::optional<double> GbmRareEvents::bound(std::size_t output, double chance) co
     return derivative == 0 ? price : price / contract_.s0;
   }
   const double rarer = std::min(chance, chances_[k]);
+  if (derivative == 0 && barrier_) {
+    return std::min(payoffs_.switched_price(k, rarer), worth_[k]) +
+           rounding * (payoffs_.forward() + contract_.discount * contract_.strikes[k]);
+  }
+  if (derivative == 0 && digital_)
+    return payoffs_.price(k, rarer) + rounding * contract_.discount * std::abs(contract_.cash);
   if (rarer < std::numeric_limits<double>::min()) return 0;
-  if (derivative == 0) return barrier_ ? payoffs_.switched_price(k, rarer) : payoffs_.price(k, rarer);
+  if (derivative == 0) return payoffs_.price(k, rarer);
   const Greeks greeks = barrier_   ? barrier_greeks(k)
                         : digital_ ? digital_greeks(rarer)
                                    : vanilla_greeks(rarer);

@@ -35,6 +35,7 @@ class GbmRareEvents {
   bool lookback_, barrier_, digital_;
   RarePayoffs payoffs_;
   std::vector<double> chances_;
+  std::vector<double> worth_;  // a bound on the price of a barrier call
 };
 
 }  // namespace telescope

@@ -46,6 +46,8 @@ def test_low_volatility_against_a_strong_carry(contract, eps, method):
         {"payoff": "digital", "strike": [1, 100, 1000], "scheme": "euler", "greeks": True},
         {"payoff": "asian", "kind": "put", "strike": [20, 100]},
         KNOCK_IN | {"direction": "down", "barrier": 40, "strike": [100]},
+        KNOCK_IN | {"direction": "down", "barrier": 3e-5, "strike": [27], "sigma": 0.77, "maturity": 34},
+        KNOCK_IN | {"kind": "put", "direction": "down", "barrier": 0.005, "strike": [177], "sigma": 0.67},
     ],
 )
 def test_a_worthless_strike_has_an_honest_error(contract):
