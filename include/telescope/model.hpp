@@ -40,10 +40,11 @@ struct ModelTraits {
   /// this). A declared order also stands in where the corrections are too rare or too small to show their
   /// decay.
   std::optional<double> weak_order{};
-  double usual_order = 0.5;  ///< the bias's assumed order until one is measured; then at most 0.5 less
-  bool driven = false;       ///< samples use `walk` or `driver`, which the engine may shift and control
-  std::size_t controls = 0;  ///< values of mean zero that each sample gives to `set_control`
-  bool thread_safe = true;   ///< false keeps each rank to one sampling thread
+  double usual_order = 0.5;      ///< the bias's assumed order until one is measured; then at most 0.5 less
+  bool levels_converge = false;  ///< by construction, so levels that never differ are exact and not stuck
+  bool driven = false;           ///< samples use `walk` or `driver`, which the engine may shift and control
+  std::size_t controls = 0;      ///< values of mean zero that each sample gives to `set_control`
+  bool thread_safe = true;       ///< false keeps each rank to one sampling thread
   /// It couples a level to any coarser one itself. Otherwise such a pair is two levels alone on one stream.
   bool any_pair = false;
   bool fixed_draws = true;     ///< every sample of a term draws as many variates, as Sobol points need

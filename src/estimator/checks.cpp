@@ -184,7 +184,8 @@ class Subject {
   /// The error allows for what the term's samples may have missed.
   [[nodiscard]] bool is_allowed_for(Term term) const {
     return stand_in_variance(evidence_, term, output_) ||
-           unseen_is_negligible(goal_, evidence_, term, output_);
+           unseen_is_negligible(goal_, evidence_, term, output_) ||
+           unseen_error(goal_, evidence_, levels_, output_) > 10 * moments(term).std_error();
   }
 
   static std::string name_levels(const std::vector<int>& levels) {

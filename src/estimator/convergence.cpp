@@ -52,7 +52,7 @@ class Corrections {
     if (trend == Trend::not_decaying) return true;
     // Where no level has differed yet, the ladder may simply start late.
     const int last = last_different();
-    if (trend == Trend::identical || (last < lowest_ && !is_bounded()))
+    if (trend == Trend::identical || (last < lowest_ && !goal_.traits.levels_converge))
       return top_ - last < identical_levels_tried && evidence_.best_sampled_value(output_).m2 > 0;
     const bool is_in_doubt =
         leave_doubt(trend) ? settled(on(top_)) : trend == Trend::assumed && is_well_measured(on(top_));
@@ -62,6 +62,7 @@ class Corrections {
   }
 
   [[nodiscard]] std::vector<Term> terms_to_double() const {
+    if (evidence_.best_sampled_value(output_).m2 == 0) return {};
     const Trend trend = this->trend();
     std::vector<Term> terms;
     for (int level = std::max(top_ - 2, lowest_); level <= top_ && top_ > lowest_; ++level) {
@@ -128,7 +129,6 @@ class Corrections {
   [[nodiscard]] const Moments& fine(int level) const {
     return evidence_.fullest(line_.on(level), output_).fine;
   }
-  [[nodiscard]] bool is_bounded() const { return goal_.model->rare_event_bound(output_, 1).has_value(); }
   [[nodiscard]] Trend as_declared() const {
     return goal_.traits.weak_order ? Trend::assumed : Trend::unclear;
   }
@@ -188,9 +188,10 @@ class Corrections {
   [[nodiscard]] Trend trend_of_identical() const {
     const Moments& value = evidence_.best_sampled_value(output_);
     const int last = last_different();
-    // An output that never varied at all has a verdict of its own.
-    if (is_bounded() ? goal_.traits.weak_order.has_value() : last < lowest_ && value.m2 == 0)
-      return Trend::decaying;
+    if (goal_.traits.levels_converge) return Trend::decaying;
+    // An output that never varied at all has a verdict of its own, unless the model bounds it.
+    if (last < lowest_ && value.m2 == 0)
+      return goal_.model->rare_event_bound(output_, 1) ? as_declared() : Trend::decaying;
     if (last < lowest_) {
       // Two values may differ too rarely to be seen, but only in the few samples that a slow model can
       // afford.

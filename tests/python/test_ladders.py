@@ -106,6 +106,20 @@ def test_a_dear_top_level_gets_few_solves(min_samples):
     assert not any(code != "cost-mismatch" for result in results for code, _ in result.warnings)
 
 
+def test_bounds_and_an_order_do_not_excuse_a_solver_that_stops_improving():
+    def value(k, z):
+        return np.tanh(z[0] + 0.5 ** min(k, 3) * (1 + z[1]))
+
+    (result,) = runs(value, 1, eps=0.005, bounds=(-1, 1), weak_order=1)
+    assert not result.ok
+    assert "identical-levels" in dict(result.warnings)
+
+
+def test_a_probability_that_is_never_met_gets_an_error_bar_from_its_bounds():
+    options = {"eps": 0.01, "slow": True, "bounds": (0, 1), "weak_order": 2}
+    assert_right(runs(lambda k, z: 1.0 * (flow(k, z) > 100), 1, **options), 0)
+
+
 def test_a_result_states_the_rarest_event_that_it_could_have_seen():
     (result,) = runs(lambda k, z: z[0], 1, eps=0.1, levels=1)
     assert result.levels[0].samples == 32_768

@@ -1,6 +1,8 @@
 """Quick parts of the studies in tools/."""
 
 import runpy
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -22,6 +24,13 @@ def test_the_error_bar_holds(plan):
         assert tally.covered >= 0.93 - 3 * np.sqrt(0.07 * 0.93 / SEEDS), name
     clean, squares, covered = np.mean([(t.clean, t.rmse**2, t.covered) for t in tallies.values()], axis=0)
     assert coverage["Tally"](clean, np.sqrt(squares), covered).holds()
+
+
+def test_a_short_sweep_finds_no_wrong_result_and_few_false_alarms():
+    sweep = subprocess.run(
+        [sys.executable, ROOT / "tools/studies/sweep.py", "--runs", "1000"], capture_output=True, text=True
+    )
+    assert sweep.returncode == 0, sweep.stdout + sweep.stderr
 
 
 @pytest.mark.parametrize(
