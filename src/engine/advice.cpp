@@ -76,8 +76,10 @@ std::string spelt(const Mention& mention, const Route& route) {
   if (name == "help" && route.language != Language::command_line) return "`telescope run MODEL --help`";
   std::string field = name;
   std::ranges::replace(field, '-', '_');
-  if (among(traits, name) && !among(route.model_options, name))
-    return name == "bounds" ? "Model::rare_event_bound" : "ModelTraits::" + field;
+  if (among(traits, name) && !among(route.model_options, name)) {
+    if (name == "bounds") return "Model::rare_event_bound";
+    return "ModelTraits::" + field + (name == "top-is-exact" ? " (in an Sde, exact_steps)" : "");
+  }
 
   if (route.language == Language::python) {
     if (value.empty()) return field + (among(flags, name) ? "=True" : "=");

@@ -89,8 +89,7 @@ class Subject {
 
   void weak_coupling(std::vector<Finding>& found) const {
     const int top = evidence_.top();
-    if (top == goal_.first || identical(top) || rare_events_are_negligible(goal_, evidence_, output_, 1))
-      return;
+    if (top == goal_.first || identical(top) || is_below_notice()) return;
     const OutputMoments& last = evidence_.fullest(Term::correction(top), output_);
     const Slope beta = fit_beta(evidence_, output_, evidence_.ladder(), 3);
     // Tiny corrections, in which errors cancel, may take a few levels more to find their rate.
@@ -110,8 +109,7 @@ class Subject {
 
   void unstable_levels(std::vector<Finding>& found) const {
     const std::optional<int> level = unstable_level(evidence_, levels_.base, output_);
-    if (!level || goal_.traits.top_is_exact || rare_events_are_negligible(goal_, evidence_, output_, 1))
-      return;
+    if (!level || goal_.traits.top_is_exact || is_below_notice()) return;
     const OutputMoments& seen = evidence_.fullest(Term::correction(*level), output_);
     add(found, "unstable-levels",
         fmt::format("its variance goes from {:.3g} to {:.3g} at level {}, as where a solver blows up on long "
@@ -181,6 +179,13 @@ class Subject {
     return level > goal_.first && is_identical(evidence_, Term::correction(level), output_);
   }
 
+  /// All that the samples show is far less than the error that is reported for what they may have missed.
+  [[nodiscard]] bool is_below_notice() const {
+    return rare_events_are_negligible(goal_, evidence_, output_, 1) ||
+           unseen_error(goal_, evidence_, levels_, output_) >
+               100 * evidence_.estimate(levels_, output_).std_error;
+  }
+
   /// The error allows for what the term's samples may have missed.
   [[nodiscard]] bool is_allowed_for(Term term) const {
     return stand_in_variance(evidence_, term, output_) ||
@@ -244,7 +249,7 @@ std::vector<Finding> fatal_findings(const Goal& goal, const Evidence& evidence, 
     subject.inconsistent_levels(true, found);
     subject.no_variation(goal.settings.budget
                              ? "Raise --budget to search longer"
-                             : "Raise --pilot-limit to search longer, or run it alone with --rel-eps",
+                             : "Raise --pilot-limit to search longer, or give its range with --bounds",
                          found);
     if (!goal.settings.samples) subject.unseen_tail(found);
     if (std::isfinite(target.rel_eps)) subject.near_zero(found);

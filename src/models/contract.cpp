@@ -96,6 +96,7 @@ ModelTraits OptionModel::traits() const {
                      .pace = vector_samples,
                      .first_level = first_level_,
                      .last_level = last_level,
+                     .levels_converge = true,
                      .driven = true};
   traits.pace.pilot_limit >>= std::min(first_level_, 8);
   for (const std::string name : {"price", "delta", "vega"}) {

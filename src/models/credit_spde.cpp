@@ -67,6 +67,7 @@ class CreditSpde : public MultiIndexModel {
                          .last_level = 9,
                          .weak_order = 2,
                          .usual_order = 1.5,
+                         .levels_converge = true,
                          .driven = true},
                         {4, 2}, coarsest.steps * coarsest.cells),
         pool_(pool),

@@ -83,6 +83,7 @@ class NestedLadder : public Model {
             .top_is_exact = has_one_level,
             .weak_order = quadruples_ ? 2.0 : 1.0,
             .usual_order = quadruples_ ? 1.5 : 0.75,
+            .levels_converge = true,
             .thread_safe = nest_.thread_safe,
             .fixed_draws = false};
   }

@@ -45,7 +45,7 @@ def test_low_volatility_against_a_strong_carry(contract, eps, method):
         {"payoff": "european", "maturity": 0.05, "strike": [80, 100, 120, 150], "greeks": True},
         {"payoff": "digital", "strike": [1, 100, 1000], "scheme": "euler", "greeks": True},
         {"payoff": "asian", "kind": "put", "strike": [20, 100]},
-        KNOCK_IN | {"direction": "down", "barrier": 40, "strike": [100]},
+        KNOCK_IN | {"direction": "down", "barrier": 40, "strike": [100], "greeks": True},
         KNOCK_IN | {"direction": "down", "barrier": 3e-5, "strike": [27], "sigma": 0.77, "maturity": 34},
         KNOCK_IN | {"kind": "put", "direction": "down", "barrier": 0.005, "strike": [177], "sigma": 0.67},
     ],

@@ -25,6 +25,7 @@ class PolicyModel : public Model {
             .top_is_exact = top_is_exact,
             .weak_order = order,
             .usual_order = std::max(order - 0.5, 0.5),
+            .levels_converge = true,
             .any_pair = true,
             .fixed_draws = false};
   }
