@@ -6,7 +6,7 @@ A grid has `density` nodes to the deviation of one step, and takes expectations 
 import math
 
 import numpy as np
-import QuantLib as ql  # type: ignore[import-untyped]
+import QuantLib as ql
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import ndtr
