@@ -8,7 +8,15 @@ namespace telescope {
 
 namespace {
 
-// With many outputs a plan makes millions of lookups, so a term is hashed as one number.
+constexpr std::size_t ladder_places = 2 * 64;
+
+/// Two places a level, for it alone and for its correction. Past the end for any other term.
+std::size_t ladder_place(Term term) {
+  if (term.level < 0 || (term.coupled() && term.coarse != term.level - 1) || term.is_mixed())
+    return ladder_places;
+  return 2 * static_cast<std::size_t>(term.level) + (term.coupled() ? 1 : 0);
+}
+
 std::uint64_t key_of(Term term) {
   std::uint64_t key = 0;
   for (const int part : {term.level, term.coarse, term.index[0], term.index[1], term.index[2], term.index[3]})
@@ -18,7 +26,8 @@ std::uint64_t key_of(Term term) {
 
 }  // namespace
 
-Evidence::Evidence(const Goal& goal, Sampler& sampler) : goal_(goal), sampler_(sampler), top_(goal.first) {
+Evidence::Evidence(const Goal& goal, Sampler& sampler)
+    : goal_(goal), sampler_(sampler), on_ladder_(ladder_places, {&nothing_, &nothing_}), top_(goal.first) {
   nothing_.statistics.outputs.resize(goal.traits.outputs.size());
 }
 
@@ -55,7 +64,10 @@ void Evidence::extend(std::vector<Request> requests) {
 void Evidence::record(const Series& series, Tally tally) {
   const Tally* kept = &(tallies_[series] = std::move(tally));
   if (series.is_ahead()) return;
-  Known& known = known_.try_emplace(key_of(series.term), Known{&nothing_, &nothing_}).first->second;
+  const std::size_t place = ladder_place(series.term);
+  Known& known = place < ladder_places
+                     ? on_ladder_[place]
+                     : others_.try_emplace(key_of(series.term), Known{&nothing_, &nothing_}).first->second;
   (series.purpose == Purpose::pilot ? known.pilot : known.production) = kept;
   if (series.term.is_mixed()) return;
   int& highest = series.term.coupled() ? top_ : highest_alone_;
@@ -85,8 +97,10 @@ int Evidence::base() const {
 }
 
 Evidence::Known Evidence::known(Term term) const {
-  const auto found = known_.find(key_of(goal_.chain.empty() ? term : goal_.actual(term)));
-  return found == known_.end() ? Known{&nothing_, &nothing_} : found->second;
+  if (!goal_.chain.empty()) term = goal_.actual(term);
+  if (const std::size_t place = ladder_place(term); place < ladder_places) return on_ladder_[place];
+  const auto found = others_.find(key_of(term));
+  return found == others_.end() ? Known{&nothing_, &nothing_} : found->second;
 }
 
 std::uint64_t Evidence::samples(const Series& series) const {

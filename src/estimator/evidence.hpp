@@ -105,8 +105,10 @@ class Evidence {
   const Goal& goal_;
   Sampler& sampler_;
   std::map<Series, Tally> tallies_;
-  std::unordered_map<std::uint64_t, Known> known_;
   Tally nothing_;
+  // With many outputs a plan makes millions of lookups. So a ladder's own terms are found by their level.
+  std::vector<Known> on_ladder_;
+  std::unordered_map<std::uint64_t, Known> others_;
   const Tally* best_sampled_ = &nothing_;
   int top_, highest_alone_ = 0;
   Tuning tuning_;

@@ -179,9 +179,10 @@ std::uint64_t Goal::first_samples(Term term) const {
       is_dear(term) ? samples_for(pilot_cost_limit / 4, cost(term), dear_min_samples) : usual_min_samples);
   // Only many samples show a rare event. So the coarsest level gets a whole block, and others what is quick.
   if (settings.pilot >= traits.pace.pilot) {
-    const std::uint64_t many = term == Term::alone(first)
-                                   ? std::max(traits.pace.leaf, traits.pace.search)
-                                   : std::min(many_samples, samples_for(quick_cost() / 16, cost(term), 0));
+    const std::uint64_t many =
+        term == Term::alone(first)
+            ? std::max(traits.pace.leaf, traits.pace.search)
+            : std::min({many_samples, quick_samples(), samples_for(quick_cost() / 16, cost(term), 0)});
     least = std::max(least, std::min(many, samples_for(budget / 64, cost(term), 0)));
   }
   return whole(samples_for(pilot_cost, cost(term), static_cast<double>(least)));

@@ -64,6 +64,8 @@ struct Goal {
   [[nodiscard]] bool is_slow() const { return traits.pace.leaf == 1; }
   /// A few milliseconds' worth of declared cost at the model's pace.
   [[nodiscard]] double quick_cost() const;
+  /// The most samples that are quick to sum up, which no declared cost shows.
+  [[nodiscard]] std::uint64_t quick_samples() const { return (1 << 15) / traits.outputs.size(); }
   /// Whether this is a slow model's correction, above another, on which the usual first samples cost too
   /// much.
   [[nodiscard]] bool is_dear(Term term) const;

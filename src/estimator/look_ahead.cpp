@@ -1,6 +1,7 @@
 #include "estimator/look_ahead.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <vector>
 
@@ -14,7 +15,7 @@ constexpr double share_of_job = 0.03;
 // Other workers wait for the last sample, so it may take only so many times as long as one on the top level.
 constexpr double dearest_sample = 16;
 // A level is looked at again only with so many times the samples.
-constexpr double more = 8;
+constexpr std::uint64_t more = 8;
 // In standard errors. Many levels and outputs are tested, and a false alarm costs levels that are not needed.
 constexpr double surprising_mean = 4, surprising_size = 3;
 
@@ -52,56 +53,62 @@ bool is_masked(const Goal& goal, const Evidence& evidence, const Tally& tally) {
   });
 }
 
-bool look_along(const Goal& goal, Evidence& evidence, Line line) {
-  const int top = line.top;
-  const double job = evidence.cost_spent() - evidence.cost_ahead();
-  const double quick = goal.quick_cost(), top_cost = evidence.counted_cost(line.on(top));
-  const double fewest = goal.is_slow() ? 4 : pack_size;
-  bool has_looked = false;
-  const auto take = [&](Term term, double samples) {
-    const double room = std::min(share_of_job * goal.budget - evidence.cost_ahead(),
-                                 (goal.budget - evidence.cost_spent()) / 2);
-    if (samples * evidence.counted_cost(term) > room) return false;
-    evidence.extend({{Series::ahead(term), static_cast<std::uint64_t>(samples)}});
-    return has_looked = true;
+/// Takes so many samples of a term in all, unless the budget is short of them.
+bool take(const Goal& goal, Evidence& evidence, Term term, std::uint64_t samples) {
+  const double room =
+      std::min(share_of_job * goal.budget - evidence.cost_ahead(), (goal.budget - evidence.cost_spent()) / 2);
+  if (static_cast<double>(samples) * evidence.counted_cost(term) > room) return false;
+  evidence.extend({{Series::ahead(term), samples}});
+  return true;
+}
+
+/// It may spend `quick`, or else its share of the job. Returns true where new samples contradict the levels
+/// in hand.
+bool look_along(const Goal& goal, Evidence& evidence, Line line, double quick, double share) {
+  const double top_cost = evidence.counted_cost(line.on(line.top));
+  const std::uint64_t fewest = goal.is_slow() ? 4 : pack_size;
+  const auto contradicts = [&](const Target& t) {
+    return is_contradicted_ahead(goal, evidence, t.output, line);
   };
   double total = 0;
-  for (int level = top + 1; level <= std::min(top + most_levels_ahead, goal.last); ++level) {
+  for (int level = line.top + 1; level <= std::min(line.top + most_levels_ahead, goal.last); ++level) {
     const Term term = line.on(level);
-    const double each = evidence.counted_cost(term);
-    total += fewest * each;
-    const bool is_cheap =
-        total <= quick || (total <= share_of_job * job && each <= dearest_sample * top_cost);
+    const double each = evidence.counted_cost(term), so_far = evidence.cost_ahead();
+    total += static_cast<double>(fewest) * each;
+    const bool is_cheap = total <= quick || (total <= share && each <= dearest_sample * top_cost);
     // The nearer levels get more samples, since their corrections may be rare.
-    const double samples =
-        std::max(fewest, std::floor(std::max(quick, share_of_job * job) / (3 * most_levels_ahead * each)));
-    const Tally* taken = evidence.ahead(term);
-    if (taken == nullptr ||
-        (!has_failed(*taken) && samples >= more * static_cast<double>(taken->statistics.samples()))) {
-      if (!is_cheap || !take(term, samples)) break;
+    const double affordable = std::max(quick, share) / (2 * most_levels_ahead * each);
+    const std::uint64_t samples =
+        std::max(fewest, std::bit_floor(static_cast<std::uint64_t>(
+                             std::min(affordable, static_cast<double>(goal.quick_samples())))));
+
+    const Tally* seen = evidence.ahead(term);
+    if (seen == nullptr || (!has_failed(*seen) && samples >= more * seen->statistics.samples())) {
+      if (!is_cheap || !take(goal, evidence, term, samples)) break;
+      seen = evidence.ahead(term);
     }
-    const Tally& seen = *evidence.ahead(term);
-    const bool is_first_try = static_cast<double>(seen.statistics.samples()) <= samples;
-    if (is_first_try && more * samples * each <= quick / 2 && is_masked(goal, evidence, seen))
-      take(term, more * samples);
-    const auto contradicts = [&](const Target& t) {
-      return is_contradicted_ahead(goal, evidence, t.output, line);
-    };
-    if (has_looked && std::ranges::any_of(goal.targets, contradicts)) break;
-    if (has_failed(*evidence.ahead(term)) || was_far_dearer_than_declared(goal, evidence, term, line.on(top)))
-      break;
+    if (seen->statistics.samples() <= samples && static_cast<double>(more * samples) * each <= quick / 2 &&
+        is_masked(goal, evidence, *seen))
+      take(goal, evidence, term, more * samples);
+    if (evidence.cost_ahead() > so_far && std::ranges::any_of(goal.targets, contradicts)) return true;
+    if (has_failed(*seen) || was_far_dearer_than_declared(goal, evidence, term, line.on(line.top))) break;
   }
-  return has_looked;
+  return false;
 }
 
 }  // namespace
 
 bool look_ahead(const Goal& goal, Evidence& evidence) {
   if (goal.corrections_needed() == 0) return false;
-  bool has_looked = false;
-  for (const Line line : evidence.lines())
-    has_looked = (line.top > goal.first && look_along(goal, evidence, line)) || has_looked;
-  return has_looked;
+  const std::vector<Line> lines = evidence.lines();
+  const auto count = static_cast<double>(lines.size());
+  const double before = evidence.cost_ahead(),
+               share = share_of_job * (evidence.cost_spent() - before) / count;
+  const bool contradicts = std::ranges::any_of(lines, [&](Line line) {
+    return line.top > goal.first &&
+           look_along(goal, evidence, line, goal.quick_cost() / square(count), share);
+  });
+  return contradicts || (goal.settings.budget && evidence.cost_ahead() > before);
 }
 
 bool is_contradicted_ahead(const Goal& goal, const Evidence& evidence, std::size_t output, Line line) {

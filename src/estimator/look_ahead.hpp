@@ -8,7 +8,8 @@
 
 namespace telescope {
 
-/// Samples further levels, one by one, while that is cheap. Returns false where it took none.
+/// Samples further levels, one by one, while that is cheap. Returns true where the plan must be made again:
+/// they contradict the levels in hand, or they took from a budget.
 bool look_ahead(const Goal& goal, Evidence& evidence);
 
 /// Whether those samples show corrections that matter, and that the levels in hand do not lead one to expect.

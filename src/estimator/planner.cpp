@@ -118,7 +118,8 @@ double Planner::samples_to_settle(Term term) const {
   for (const Aim& aim : aims_) {
     const Moments& own = evidence_.latest(like, aim.output).value;
     const Moments& seen = own.count > 0 || term.coupled() ? own : evidence_.best_sampled_value(aim.output);
-    const bool quiet = own.count > 0 && credible_variance(evidence_, like, aim.output) > own.variance();
+    const bool quiet =
+        own.count > 0 && credible_variance(evidence_, like, aim.output) > quiet_ratio * own.variance();
     const double needed = quiet ? infinity : std::ceil(25 * seen.kurtosis());
     // A pilot's kurtosis runs low, and a frozen plan cannot top up a level whose production shows that.
     const double margin = goal_.is_frozen() && settled(seen) ? 2 : 1;

@@ -9,8 +9,6 @@
 namespace telescope {
 namespace {
 
-// A variance this many times smaller than expected has missed its rare values.
-constexpr double quiet_ratio = 16;
 // Above this, rare values carry a variance.
 constexpr double heavy_kurtosis = 20;
 
@@ -162,7 +160,7 @@ std::optional<double> implied_variance(const Evidence& evidence, Term term, std:
                         here.variance() > lower.variance() / evidence.per_level(8) &&
                         static_cast<double>(here.count) >= 10 * lower.kurtosis();
     if (decays && here.variance() >= implied / quiet_ratio) {
-      dependence = here.dependence;
+      dependence = std::min(here.dependence, 1.0);
       fall = std::clamp(lower.variance() / here.variance(), 2.0, evidence.per_level(3));
       jump = std::max({here.kurtosis() * here.variance(), lower.kurtosis() * lower.variance(),
                        evidence.fullest(term.on_level(level), output).fine.variance()});

@@ -8,6 +8,9 @@
 
 namespace telescope {
 
+/// A variance this many times smaller than expected has missed its rare values.
+inline constexpr double quiet_ratio = 16;
+
 /// The coarse mean on `level` less the fine mean below it, in standard errors. NaN with too few samples.
 double inconsistency(const Evidence& evidence, int level, std::size_t output);
 

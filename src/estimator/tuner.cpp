@@ -127,7 +127,7 @@ class Tuner {
       return unknown;
     const Term alone = Term::alone(terms_.back().level);
     const std::uint64_t samples =
-        std::max(least_samples() / goal_.traits.outputs.size(), least_samples() / 8);
+        std::max(least_samples() / goal_.traits.outputs.size(), least_samples() / 16);
     if (3 * static_cast<double>(samples) * goal_.model->cost(alone) > goal_.budget / 64) return unknown;
     auto probes = probe({{Tuning::Use::regress, false}, {Tuning::Use::regress, true}}, {alone}, samples);
     const std::size_t k = targets_.front().output;

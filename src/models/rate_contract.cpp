@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <mutex>
 
 #include "models/bond_policies.hpp"
 #include "models/catalogue.hpp"
@@ -137,21 +138,39 @@ class BondLadder : public PolicyModel {
   // in each forward measure, which gives a cap's value. An event's quantile there is lower by at most the
   // deviation of log D.
   [[nodiscard]] std::optional<double> rare_price_bound(double chance) const override {
-    const ShortRate& rate = hierarchy_.rate(finite_differences);
-    const Dates dates = hierarchy_.dates(finite_differences);
+    std::call_once(caplets_made_, [&] { caplets_ = make_caplets(); });
+    const double quantile = rare_quantile(chance);
     double cap = 0;
-    for (std::size_t date = 1; date <= dates.count(); ++date) {
-      const double t = dates.time(date), spread = std::sqrt(rate.integral_variance(t));
-      const double deviation = rate.u.deviation(t) + rate.v.deviation(t);
-      const double excess = std::max(rate.mean(t), rate.mean(t - dates.spacing())) - hierarchy_.terms.coupon;
-      const double z = std::max(rare_quantile(chance) - spread, -excess / deviation);
-      if (!hierarchy_.terms.is_open(t)) continue;
-      cap += dates.spacing() * rate.mean_discount(t) * std::exp(square(spread) / 2) *
-             (excess * normal_cdf(-z) + deviation * normal_pdf(z));
+    for (const auto& [weight, spread, deviation, excess] : caplets_) {
+      const double z = std::max(quantile - spread, -excess / deviation);
+      cap += weight * (excess * normal_cdf(-z) + deviation * normal_pdf(z));
     }
     return face * cap;
   }
 
+  /// One date of that bound: its discounted length, the deviations of log D and of the rate, and the
+  /// mean rate less the coupon.
+  struct Caplet {
+    double weight, spread, deviation, excess;
+  };
+
+  [[nodiscard]] std::vector<Caplet> make_caplets() const {
+    const ShortRate& rate = hierarchy_.rate(finite_differences);
+    const Dates dates = hierarchy_.dates(finite_differences);
+    std::vector<Caplet> caplets;
+    for (std::size_t date = 1; date <= dates.count(); ++date) {
+      const double t = dates.time(date);
+      if (!hierarchy_.terms.is_open(t)) continue;
+      const double variance = rate.integral_variance(t);
+      caplets.push_back({dates.spacing() * rate.mean_discount(t) * std::exp(variance / 2),
+                         std::sqrt(variance), rate.u.deviation(t) + rate.v.deviation(t),
+                         std::max(rate.mean(t), rate.mean(t - dates.spacing())) - hierarchy_.terms.coupon});
+    }
+    return caplets;
+  }
+
+  mutable std::once_flag caplets_made_;
+  mutable std::vector<Caplet> caplets_;
   const Hierarchy& hierarchy_;
   std::vector<Priced> problems_;
   std::vector<Holder<Priced, Threshold>> holders_;
