@@ -58,10 +58,17 @@ std::string outputs_table(const Report& report) {
       : report.interval_kind == "sequential"
           ? "The sample counts came from these same samples, so it is asymptotic."
           : "The sample counts were fixed in advance, so it is the usual interval.";
-  const std::string unseen =
-      report.rarest_event < 1 ? fmt::format("An event rarer than 1 in {:.0f} samples may have gone unseen.\n",
-                                            1 / report.rarest_event)
-                              : "";
+  const LevelResult& thinnest = *std::ranges::min_element(report.levels, {}, &LevelResult::samples);
+  std::string unseen;
+  if (report.rarest_event < 1) {
+    unseen =
+        fmt::format("An event rarer than 1 in {:.0f} samples may have gone unseen", 1 / report.rarest_event);
+    if (report.levels.size() > 1) {
+      unseen += fmt::format("; on {} {} alone, 1 in {}", term_heading(report), name_of(thinnest),
+                            std::max<std::uint64_t>(thinnest.samples / 3, 1));
+    }
+    unseen += ".\n";
+  }
   return fmt::format("{}The interval covers the sampling error, not the bias.\n{}\n{}", format_columns(rows),
                      kind, unseen);
 }

@@ -82,7 +82,8 @@ class Corrections {
   }
 
   [[nodiscard]] Trend seen_trend() const {
-    if (is_contradicted_ahead(goal_, evidence_, output_, line_)) return Trend::not_decaying;
+    if (is_contradicted_ahead(goal_, evidence_, output_, line_) || value_still_grows())
+      return Trend::not_decaying;
     if (is_identical(evidence_, line_.on(top_), output_)) return trend_of_identical();
     if (top_ == lowest_) return as_declared();
     if (mean_stays() || variance_excess(top_, top_ - 1, variance_growth) > shows_no_decay)
@@ -90,6 +91,19 @@ class Corrections {
     if (mean_falls()) return Trend::decaying;
     if (variance_stays(top_)) return is_weakly_coupled() ? as_declared() : Trend::not_decaying;
     return variance_falls() ? Trend::decaying : as_declared();
+  }
+
+  /// Coarse levels can be blind to the event that matters. Their corrections are then small only because the
+  /// value itself still is.
+  [[nodiscard]] bool value_still_grows() const {
+    const int last = last_different();
+    if (goal_.traits.levels_converge || last < std::max(top_ - 1, lowest_)) return false;
+    const OutputMoments& seen = evidence_.fullest(line_.on(last), output_);
+    // A thin level may differ by one stray sample, so the coarsest level's many must agree.
+    const double coarsest = evidence_.fine(evidence_.base(), output_).variance();
+    return seen.fine.variance() >
+               variance_growth * std::max(seen.coarse.variance(), last > evidence_.base() ? coarsest : 0) &&
+           std::sqrt(seen.fine.variance()) > rounding(seen.fine);
   }
 
   /// Just past a change of sign they may be about to grow, unless they alternate.

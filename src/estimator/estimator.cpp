@@ -20,7 +20,9 @@
 namespace telescope {
 namespace {
 
-constexpr double pilot_share = 0.05;
+// A slow model's pilot limit is too low to rule out an event of chance ε, so a search may go this far past
+// it.
+constexpr std::uint64_t search_limit = 16;
 
 /// The sum to report in mid-round: as many of these levels as have samples, from the old base until a new
 /// one has. Nothing before the first samples.
@@ -252,6 +254,10 @@ bool Estimator::settle(Purpose purpose) {
   take(purpose, [&](Term term) { return goal_.first_samples(term); });
   if (purpose == Purpose::production && expected_.samples.empty())
     expected_ = Planner(goal_, evidence_, at_.levels).first_guess();
+  const auto is_bounded_and_rare = [&](const Target& target) {
+    return goal_.model->rare_event_bound(target.output, 1) &&
+           evidence_.best_sampled_value(target.output).m2 == 0;
+  };
   double reserved = 0;
   std::map<std::size_t, std::pair<Estimate, std::vector<Term>>> estimates;  // by output, until the next round
   const auto doubled = [&](Term term) -> std::uint64_t {
@@ -275,7 +281,8 @@ bool Estimator::settle(Purpose purpose) {
         goal_.budget * (purpose == Purpose::pilot ? 0.5 : 1) - evidence_.cost_spent() - reserved;
     if (enough || cost > room) return 0;
     reserved += cost;
-    return std::min(2 * taken, goal_.most_pilot_samples(term));
+    const bool is_searching = goal_.is_slow() && std::ranges::any_of(goal_.targets, is_bounded_and_rare);
+    return std::min(2 * taken, (is_searching ? search_limit : 1) * goal_.most_pilot_samples(term));
   };
   while (take(purpose, doubled)) {
     reserved = 0;

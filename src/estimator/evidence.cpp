@@ -85,6 +85,17 @@ void Evidence::add_up_costs() {
   }
 }
 
+const Moments& Evidence::best_sampled_value(std::size_t output) const {
+  const Moments* best = &best_sampled_->statistics.outputs[output].fine;
+  if (best->m2 > 0) return *best;
+  for (const auto& [series, tally] : tallies_) {
+    if (series.term.is_mixed() || series.is_ahead()) continue;
+    const Moments& fine = tally.statistics.outputs[output].fine;
+    if (fine.m2 > 0 && (best->m2 == 0 || fine.count > best->count)) best = &fine;
+  }
+  return *best;
+}
+
 const Tally* Evidence::ahead(Term term) const {
   const auto found = tallies_.find(Series::ahead(term));
   return found == tallies_.end() ? nullptr : &found->second;

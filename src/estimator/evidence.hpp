@@ -48,10 +48,9 @@ class Evidence {
   [[nodiscard]] const OutputMoments& fullest(Term term, std::size_t output) const;
   /// The best-sampled moments of P_level, from either of its terms.
   [[nodiscard]] const Moments& fine(int level, std::size_t output) const;
-  /// Of the level that has the most samples alone: the best view of the output's tails.
-  [[nodiscard]] const Moments& best_sampled_value(std::size_t output) const {
-    return best_sampled_->statistics.outputs[output].fine;
-  }
+  /// The best view of the output's tails: its values on the level that has the most samples alone. If those
+  /// never varied, on the best-sampled level where they did.
+  [[nodiscard]] const Moments& best_sampled_value(std::size_t output) const;
   /// Null where that term was not looked ahead to.
   [[nodiscard]] const Tally* ahead(Term term) const;
   /// Declared, or the latest sample variance; with Sobol points, that of independent samples as good.

@@ -73,7 +73,8 @@ double Outlook::level_bias(int level) const {
   const int top = evidence_->top();
   double measured = 0;
   for (int above = level + 1; above <= top; ++above) measured += correction(above).mean;
-  return std::abs(measured) + likely_.sum_after(std::max(level - top, 0));
+  return std::max(likely_.sum_after(level - top),
+                  level < top ? std::abs(measured) + likely_.sum_after(0) : 0);
 }
 
 // The last two corrections together at two standard errors, going on at the slowest rate.

@@ -180,7 +180,14 @@ Plan Planner::for_error(const Levels& levels, Basis basis) const {
 Plan Planner::for_budget(const Levels& levels) const {
   std::vector<Share> shares;
   for (const Term term : levels.terms()) shares.push_back(prospect(term).least);
-  const Plan least = to_plan(levels, shares);
+  Plan least = to_plan(levels, shares);
+  if (least.cost_left > budget_left()) {  // the samples to settle a variance give way
+    const std::vector<Term> terms = levels.terms();
+    for (std::size_t i = 0; i < terms.size(); ++i)
+      shares[i].samples = static_cast<double>(
+          std::max(goal_.first_samples(terms[i]), evidence_.samples({Purpose::production, terms[i]})));
+    least = to_plan(levels, shares);
+  }
   const double budget = budget_left() + least.cost - least.cost_left;
   goal_.is_sobol() ? allocate_by_doubling(shares, 0, budget) : allocate_for_budget(shares, budget);
   return to_plan(levels, shares);

@@ -9,6 +9,9 @@
 
 namespace telescope {
 
+/// A pilot spends about this share of the job.
+inline constexpr double pilot_share = 0.05;
+
 struct Plan {
   Levels levels;
   std::vector<double> samples;  ///< for each term, in all

@@ -62,11 +62,14 @@ double unseen_error(const Goal& goal, const Evidence& evidence, const Levels& le
     varied = varied || seen.m2 > 0;
   }
   if (most == 0) return 0;
-  const std::uint64_t samples = varied ? std::min(most, fewest_unsettled) : most;
-  const double bound = goal.model->rare_event_bound(output, unseen_chance(samples))
-                           .value_or(unseen_jumps(evidence, levels, output));
   const double target = target_error(goal, evidence, output);
-  return std::max(varied ? std::min(bound, negligible_share * target) : bound, least_share * target);
+  const auto bound = [&](double chance) { return goal.model->rare_event_bound(output, chance); };
+  if (!varied) return std::max(bound(unseen_chance(fewest_unsettled)).value_or(0), least_share * target);
+  // No target has sized the samples for this output. A drift makes the bound too loose to be of use.
+  if (target == 0) return evidence.tuning().drift == 0 ? bound(1 / static_cast<double>(most)).value_or(0) : 0;
+  const double unseen =
+      bound(unseen_chance(std::min(most, fewest_unsettled))).value_or(unseen_jumps(evidence, levels, output));
+  return std::clamp(unseen, least_share * target, negligible_share * target);
 }
 
 double error_scale(const Goal& goal, const Evidence& evidence, std::size_t output) {

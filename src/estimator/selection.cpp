@@ -14,7 +14,7 @@ namespace telescope {
 namespace {
 
 constexpr int widest_pair = 4;
-constexpr double pilot_share = 0.03;
+constexpr double pairs_share = 0.03;
 
 std::vector<Term> terms_to_try(const Goal& goal) {
   std::vector<Term> terms;
@@ -49,7 +49,7 @@ std::map<Term, double> work_of(const Goal& goal, const Evidence& evidence, const
 
 void try_pairs(const Goal& goal, Evidence& evidence, const std::vector<Term>& terms, double job) {
   const double allowance =
-      std::min(pilot_share * job / static_cast<double>(terms.size()), goal.pilot_cost_limit / 16);
+      std::min(pairs_share * job / static_cast<double>(terms.size()), goal.pilot_cost_limit / 16);
   std::vector<Request> requests;
   double least_cost = 0;
   for (const Term term : terms) {
@@ -59,7 +59,7 @@ void try_pairs(const Goal& goal, Evidence& evidence, const std::vector<Term>& te
     if (term.coupled())
       requests.push_back({series, std::max({afforded, goal.first_samples(term), evidence.samples(series)})});
   }
-  if (least_cost <= 4 * pilot_share * job) evidence.extend(std::move(requests));
+  if (least_cost <= 4 * pairs_share * job) evidence.extend(std::move(requests));
 }
 
 }  // namespace

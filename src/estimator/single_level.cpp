@@ -22,15 +22,16 @@ double single_level_cost(const Goal& goal, const Evidence& evidence, const Level
       const std::size_t k = target.output;
       const OutputResult& result = report.outputs[k];
       const double eps = result.rmse <= result.target ? result.target : result.rmse;
-      const double bias = plain.level == levels.finest ? result.bias : outlooks[k].bias(plain.level);
+      const double bias =
+          plain.level == levels.finest ? result.bias : goal.safety * outlooks[k].bias(plain.level);
       if (plain.level < levels.finest && !(square(bias) <= goal.caution().bias_share * square(eps)))
         return infinity;
       // Sobol points are taken to gain as much as on the coarsest level.
       const double dependence = evidence.latest(Term::alone(evidence.base()), k).value.dependence;
       const double allowed = std::isnan(eps) ? square(result.std_error) : variance_budget(eps, bias);
       if (allowed > 0)
-        samples =
-            std::max(samples, std::ceil(own_reduction * dependence * outlooks[k].variance(plain) / allowed));
+        samples = std::max(samples, std::ceil(goal.safety * own_reduction * dependence *
+                                              outlooks[k].variance(plain) / allowed));
     }
     return samples * evidence.planning_cost(plain);
   };
@@ -51,7 +52,7 @@ double single_level_cost(const Goal& goal, const Evidence& evidence, const Level
     if (std::isinf(cost)) break;
     production = std::min(production, cost);
   }
-  return evidence.preparation_cost() + pilot + production;
+  return evidence.preparation_cost() + pilot + (1 + pilot_share) * production;
 }
 
 }  // namespace telescope

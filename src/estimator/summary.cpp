@@ -114,6 +114,7 @@ std::string remedy(const Sum& sum, const OutputResult& result, std::size_t outpu
       training.bias > sum.goal.model->training_error(output, {}).bias) {
     return training.cause;
   }
+  if (result.target == 0) return "An estimate of 0 has no relative error: use --eps";
   if (unseen_error(sum.goal, sum.evidence, sum.sampled, output) > result.target)
     return fmt::format("It never varied: raise {} to search longer",
                        settings.budget ? "--budget" : "--pilot-limit");
@@ -148,6 +149,10 @@ std::optional<Finding> unknown_bias(const Sum& sum, const OutputResult& result, 
                       "Allow finer levels",
                       top, result.bias));
     case Trend::unclear:
+      if (top == sum.goal.first + 1)
+        return finding(
+            "one correction cannot show that they decay. Allow a third level; or if you know how fast they "
+            "do, say so with --weak-order");
       return finding(
           fmt::format("the corrections up to level {} are too few or too noisy to show that they decay, so "
                       "the bias may be far above {:.3g}. Raise --pilot-limit; or if you know how fast they "

@@ -127,6 +127,15 @@ TEST(Estimator, AStrikeThatNeverPaysDoesNotStopTheOthers) {
   EXPECT_NEAR(report.outputs[0].estimate, call_price, 0.04);
 }
 
+TEST(Estimator, AnOutputWithNoTargetAllowsForItsRareEvents) {
+  const double vega = 100 * normal_pdf((std::log(100 / 55.0) + 0.07) / 0.2);
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    const OutputResult result =
+        run(*make(gbm_model(), "--strike 55 --greeks"), {.eps = 0.02, .seed = seed}).outputs[2];
+    EXPECT_NEAR(result.estimate, vega, 4 * result.rmse) << seed;
+  }
+}
+
 TEST(Estimator, AHeavyTailIsRightOrUnmet) {
   const auto model = make(gbm_model(), "--sigma 1 --maturity 20 --rate 0");
   const double truth = 100 * (2 * normal_cdf(std::sqrt(5)) - 1);
@@ -207,6 +216,7 @@ TEST(Estimator, ABudgetIsSpentButNeverPassed) {
       }
     }
   }
+  EXPECT_LE(run(*model, {.budget = 700, .plan = PlanKind::frozen}).cost, 700);
   // About what a target of 0.003 costs.
   EXPECT_NEAR(run(*model, {.budget = 2.9e7, .variance_reduction = plain}).outputs[0].rmse, 0.003, 0.0002);
   const Report short_of_it = run(*model, {.eps = 0.001, .budget = 1e5});

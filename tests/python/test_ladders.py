@@ -120,6 +120,14 @@ def test_a_probability_that_is_never_met_gets_an_error_bar_from_its_bounds():
     assert_right(runs(lambda k, z: 1.0 * (flow(k, z) > 100), 1, **options), 0)
 
 
+@pytest.mark.parametrize("declared", [{}, {"weak_order": 0.7}, {"weak_order": 0.7, "bounds": (0, 1)}])
+def test_coarse_levels_that_are_blind_to_a_failure_have_not_converged(declared):
+    results = runs(lambda k, z: 1.0 * (z[0] * (1 - 0.8 * 0.6**k) > 2), 12, eps=0.004, slow=True, **declared)
+    met = [result for result in results if result.ok]
+    assert_right(met, 1 - NORMAL.cdf(2))
+    assert len(met) == len(results) or "bounds" not in declared
+
+
 def test_a_result_states_the_rarest_event_that_it_could_have_seen():
     (result,) = runs(lambda k, z: z[0], 1, eps=0.1, levels=1)
     assert result.levels[0].samples == 32_768

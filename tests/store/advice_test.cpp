@@ -17,12 +17,13 @@ TEST(Advice, NamesOptionsAsEachRouteDoes) {
   const std::string message = "Raise --pilot-limit above 4, use --plan adaptive, or give --top-is-exact.";
   EXPECT_EQ(advice(message, {.model_options = {"top-is-exact"}}), message);
   EXPECT_EQ(advice(message, {}),
-            "Raise --pilot-limit above 4, use --plan adaptive, or give ModelTraits::top_is_exact.");
+            "Raise --pilot-limit above 4, use --plan adaptive, or give ModelTraits::top_is_exact (in an Sde, "
+            "exact_steps).");
   EXPECT_EQ(advice(message, {Language::python, {"top-is-exact"}}),
             "Raise pilot_limit= above 4, use plan='adaptive', or give top_is_exact=True.");
   EXPECT_EQ(advice(message, {Language::cpp}),
             "Raise Settings::pilot_limit above 4, use Settings::plan = adaptive, or give "
-            "ModelTraits::top_is_exact.");
+            "ModelTraits::top_is_exact (in an Sde, exact_steps).");
   EXPECT_EQ(reworded("--rel-eps -1: must be above 0", {Language::python}), "rel_eps=-1: must be above 0");
   EXPECT_EQ(reworded("'solve --fast' in a--seed", {Language::python}), "'solve --fast' in a--seed");
 }
