@@ -27,6 +27,8 @@ constexpr int identical_levels_tried = 3;
 constexpr double differences_expected = 7;
 // Of the error: corrections this small have converged, whatever follows them.
 constexpr double vanished = 1e-3;
+// Of the error: below this, a variance that grows with the steps is their rounding.
+constexpr double rounding_floor = 1e-8;
 
 /// Its variance is known to a sixth, so a further level would tell more than further samples.
 bool is_well_measured(const Moments& moments) {
@@ -86,8 +88,10 @@ class Corrections {
       return Trend::not_decaying;
     if (is_identical(evidence_, line_.on(top_), output_)) return trend_of_identical();
     if (top_ == lowest_) return as_declared();
-    if (mean_stays() || variance_excess(top_, top_ - 1, variance_growth) > shows_no_decay)
+    if (variance_excess(top_, top_ - 1, variance_growth) > shows_no_decay && !is_noise_floor(rounding_floor))
       return Trend::not_decaying;
+    if (goal_.traits.weak_order && is_noise_floor(vanished)) return Trend::decaying;
+    if (mean_stays()) return Trend::not_decaying;
     if (mean_falls()) return Trend::decaying;
     if (variance_stays(top_)) return is_weakly_coupled() ? as_declared() : Trend::not_decaying;
     return variance_falls() ? Trend::decaying : as_declared();
@@ -104,6 +108,12 @@ class Corrections {
     return seen.fine.variance() >
                variance_growth * std::max(seen.coarse.variance(), last > evidence_.base() ? coarsest : 0) &&
            std::sqrt(seen.fine.variance()) > rounding(seen.fine);
+  }
+
+  /// Whether the top correction has no mean to speak of, and is below this share of the error.
+  [[nodiscard]] bool is_noise_floor(double share) const {
+    return !stands_out(top_, 4) &&
+           std::sqrt(on(top_).mean_square()) < share * error_scale(goal_, evidence_, output_);
   }
 
   /// Just past a change of sign they may be about to grow, unless they alternate.

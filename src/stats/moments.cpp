@@ -55,7 +55,7 @@ bool Moments::has_two_values() const {
   return std::isfinite(kurtosis()) && kurtosis() < (1 + 1e-9) * (skewness() * skewness() + 1);
 }
 
-double rounding(const Moments& values) { return 1e-13 * std::sqrt(values.mean_square()); }
+double rounding(const Moments& values) { return 1e-14 * std::sqrt(values.mean_square()); }
 
 // Each sum of squares is taken as a Poisson count of the larger side's jumps. This is the signed root of the
 // likelihood-ratio statistic for the two counts.

@@ -45,6 +45,17 @@ TEST(Convergence, CorrectionsThatFallToRoundingHaveConverged) {
   EXPECT_NEAR(report.outputs[0].estimate, 0, 0.12);
 }
 
+TEST(Convergence, ADeclaredOrderStandsInForCorrectionsThatAreOnlyASolversTolerance) {
+  const auto value = [](int level, double z0, double z1) {
+    return z0 + 1e-6 * std::sin(1e3 * z1 * (level + 1));
+  };
+  for (std::uint64_t seed = 0; seed < 20; ++seed)
+    EXPECT_TRUE(
+        run(ladder_of(value, {.pace = quick, .last_level = 4, .weak_order = 2}), {.eps = 0.05, .seed = seed})
+            .ok())
+        << seed;
+}
+
 TEST(Convergence, CorrectionsWhoseVarianceGrowsAreFollowed) {
   // Their means are 0 until level 7, and add up to 1 after it.
   const auto value = [](int level, double z0, double z1) {
