@@ -11,11 +11,11 @@
 namespace telescope {
 namespace {
 
-// The ratios at which two neighbours are too unlike to be values of one option.
-constexpr double most_rise = 10;             // 20,150 is a list, and 1,250 is not
-constexpr double most_rise_to_fraction = 2;  // 95,102.5 is a list, and 45,250.50 is not
-constexpr double most_fall = 2;              // 100,90 is a list, and 100,5 is not
-constexpr double most_spread_of_joined = 4;  // 10,100,1000 is a list, since 10100 and 1000 are unlike too
+// Values more than this many times off the scale are suspect, where another reading is at most half as far
+// off.
+constexpr double far_off = 4;
+// Without a scale: 1,250.50 is one number, and 50,100.50 a list.
+constexpr double most_rise_to_cents = 10;
 
 using Items = std::vector<std::string>;
 
@@ -46,16 +46,16 @@ double size_of(const std::string& item) { return std::abs(std::strtod(item.c_str
 /// A list as it reads where each comma that can be part of a number is.
 struct Reading {
   std::vector<double> sizes;
-  std::string suspect;  ///< the first number that such a comma makes
-  bool unlike = false;  ///< as separate values, the two sides of one would be
-
-  [[nodiscard]] bool is_likely() const {
-    return !suspect.empty() && unlike &&
-           std::ranges::max(sizes) <= most_spread_of_joined * std::ranges::min(sizes);
-  }
+  std::string suspect;      ///< the first number that such a comma makes
+  bool is_certain = false;  ///< at any scale
 };
 
-Reading with_thousands(const Items& items, bool ladder) {
+/// The greatest ratio between the scale and one of the sizes.
+double distance(const std::vector<double>& sizes, double scale) {
+  return std::max(std::ranges::max(sizes) / scale, scale / std::ranges::min(sizes));
+}
+
+Reading with_thousands(const Items& items) {
   Reading reading;
   for (std::size_t i = 0; i < items.size(); ++i) {
     std::string digits = without_sign(items[i]);
@@ -67,9 +67,8 @@ Reading with_thousands(const Items& items, bool ladder) {
       const std::string& group = items[++i];
       digits += group;
       typed += ',' + group;
-      const bool has_cents = group.size() == 6;
-      const double most = group.size() > 3 && !ladder ? most_rise_to_fraction : most_rise;
-      reading.unlike = reading.unlike || ((!ladder || has_cents) && size_of(group) > most * head);
+      reading.is_certain =
+          reading.is_certain || (group.size() == 6 && size_of(group) > most_rise_to_cents * head);
     }
     if (typed != items[i] && reading.suspect.empty()) reading.suspect = typed;
     reading.sizes.push_back(size_of(digits));
@@ -77,24 +76,16 @@ Reading with_thousands(const Items& items, bool ladder) {
   return reading;
 }
 
-Reading with_decimal_commas(const Items& items, bool ladder) {
-  std::vector<double> sizes(items.size());
-  std::ranges::transform(items, sizes.begin(), size_of);
-  const bool in_order =
-      items.size() > 2 && (std::ranges::is_sorted(sizes) || std::ranges::is_sorted(sizes, std::greater()));
-
+Reading with_decimal_commas(const Items& items) {
   Reading reading;
   for (std::size_t i = 0; i < items.size(); ++i) {
     const std::string whole = without_sign(items[i]);
     if (i + 1 == items.size() || !is_whole_part(whole) || !is_digits(items[i + 1], 1, 2)) {
-      reading.sizes.push_back(sizes[i]);
+      reading.sizes.push_back(size_of(whole));
       continue;
     }
     if (reading.suspect.empty()) reading.suspect = items[i] + ',' + items[i + 1];
-    const bool jumps = sizes[i] > most_fall * sizes[i + 1] || sizes[i + 1] > most_rise * sizes[i];
-    reading.unlike = reading.unlike || (jumps && !in_order && !ladder);
-    reading.sizes.push_back(size_of(boost::erase_all_copy(whole, ".") + '.' + items[i + 1]));
-    ++i;
+    reading.sizes.push_back(size_of(boost::erase_all_copy(whole, ".") + '.' + items[++i]));
   }
   return reading;
 }
@@ -113,25 +104,31 @@ std::optional<std::string> at_end_of_word(const Items& items) {
 
 }  // namespace
 
-std::optional<std::string> number_with_comma(const Option& option, const std::string& text) {
+std::optional<std::string> number_with_comma(const Option& option, const std::string& text,
+                                             std::optional<double> scale) {
   Items items;
   boost::split(items, text, [](char c) { return c == ','; });
-  const auto* usual = std::get_if<std::vector<double>>(&option.value);
-  if (usual == nullptr) return at_end_of_word(items);
+  if (!std::holds_alternative<std::vector<double>>(option.value)) return at_end_of_word(items);
 
   for (std::size_t i = 1; i < items.size(); ++i) {
     if (items[i].starts_with('0') && is_digits(items[i].substr(0, 2), 2, 2))  // 1,000 or 1,05
       return boost::trim_copy(items[i - 1]) + ',' + items[i];
   }
 
-  // An option that has one value by default takes values of one size. The others may climb, as costs do.
-  const bool ladder = usual->size() != 1;
+  std::vector<double> sizes(items.size());
+  std::ranges::transform(items, sizes.begin(), size_of);
+  const bool in_order =
+      items.size() > 2 && (std::ranges::is_sorted(sizes) || std::ranges::is_sorted(sizes, std::greater()));
+  const double off = scale ? distance(sizes, *scale) : 1;
   const auto spaced = static_cast<std::size_t>(
       std::ranges::count_if(items, [](const std::string& item) { return item.starts_with(' '); }));
-  for (Reading reading : {with_thousands(items, ladder), with_decimal_commas(items, ladder)}) {
+  for (const Reading& reading : {with_thousands(items), in_order ? Reading() : with_decimal_commas(items)}) {
+    if (reading.suspect.empty()) continue;
     // In "1,5, 2,5" the commas with a space are the list's.
-    reading.unlike = reading.unlike || (spaced > 0 && spaced + 1 == reading.sizes.size());
-    if (reading.is_likely()) return boost::trim_copy(reading.suspect);
+    const bool is_spaced = spaced > 0 && spaced + 1 == reading.sizes.size() &&
+                           distance(reading.sizes, reading.sizes.front()) < far_off;
+    const bool is_nearer = off > far_off && distance(reading.sizes, *scale) < off / 2;
+    if (reading.is_certain || is_spaced || is_nearer) return boost::trim_copy(reading.suspect);
   }
   return std::nullopt;
 }

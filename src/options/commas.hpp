@@ -8,7 +8,9 @@
 
 namespace telescope {
 
-/// The part of a list's text that was probably meant as one number, if there is one.
-std::optional<std::string> number_with_comma(const Option& option, const std::string& text);
+/// The part of a list's text that was probably meant as one number, if there is one. `scale` is about the
+/// size that its values should have.
+std::optional<std::string> number_with_comma(const Option& option, const std::string& text,
+                                             std::optional<double> scale);
 
 }  // namespace telescope

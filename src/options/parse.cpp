@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/program_options.hpp>
 #include <cctype>
+#include <cmath>
 #include <map>
 #include <set>
 #include <sstream>
@@ -122,6 +123,18 @@ Texts read_config(const std::vector<Option>& options, const std::string& path, O
   return texts;
 }
 
+/// The size to expect of a list with one default: that of the number with the same default, as a strike has
+/// the spot's.
+std::optional<double> scale_of(const Option& list, const std::vector<Option>& options,
+                               const Parameters& given) {
+  const auto* usual = std::get_if<std::vector<double>>(&list.value);
+  if (usual == nullptr || usual->size() != 1) return std::nullopt;
+  const auto like = std::ranges::find_if(options, [&](const Option& other) {
+    return other.has_default && other.value == Value(usual->front());
+  });
+  return std::abs(like == options.end() ? usual->front() : given.number(like->name));
+}
+
 }  // namespace
 
 Parameters parse_options(const std::vector<Option>& options, const Words& words, Others others) {
@@ -135,6 +148,11 @@ Parameters parse_options(const std::vector<Option>& options, const Words& words,
     } else if (option.has_default) {
       parameters.values[option.name] = option.value;
     }
+  }
+  for (const Option& option : options) {
+    const std::optional<double> scale = scale_of(option, options, parameters);
+    if (!scale) continue;
+    for (const std::string& text : texts[option.name]) check_commas(option, text, scale);
   }
   return parameters;
 }

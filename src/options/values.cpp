@@ -59,17 +59,6 @@ void parse(const Option& option, const std::string& text, std::string& value) {
   refuse(option.name, text, fmt::format("must be one of {}", fmt::join(option.choices, ", ")));
 }
 
-void check_commas(const Option& option, const std::string& text) {
-  const std::optional<std::string> number = number_with_comma(option, text);
-  if (!number) return;
-  refuse(option.name, text,
-         fmt::format(
-             "a comma separates values, but {} looks like one number. Write a number with a decimal point "
-             "and no thousands separator, as in 1250.5. If these are separate values, repeat the option, "
-             "or put a space after each comma",
-             *number));
-}
-
 // Levenshtein's distance.
 std::size_t edits_between(const std::string& a, const std::string& b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -95,6 +84,17 @@ constexpr bool is_list<std::vector<Item>> = true;
 double parse_number(const std::string& option, const std::string& text) {
   if (const auto value = whole_text_as<double>(text)) return *value;
   refuse(option, text, "must be a number, such as 0.05 or 5e-2");
+}
+
+void check_commas(const Option& option, const std::string& text, std::optional<double> scale) {
+  const std::optional<std::string> number = number_with_comma(option, text, scale);
+  if (!number) return;
+  refuse(option.name, text,
+         fmt::format(
+             "a comma separates values, but {} looks like one number. Write a number with a decimal point "
+             "and no thousands separator, as in 1250.5. If these are separate values, repeat the option, "
+             "or put a space after each comma",
+             *number));
 }
 
 Value parse_value(const Option& option, const std::vector<std::string>& texts) {

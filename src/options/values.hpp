@@ -1,6 +1,7 @@
 // Between the text that users type and the values of options.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,10 @@ namespace telescope {
 
 /// The value of an option that was given once for each of `texts`. Throws InputError.
 Value parse_value(const Option& option, const std::vector<std::string>& texts);
+
+/// Throws InputError where a comma in a list was probably meant as part of a number. `scale` is about the
+/// size that its values should have.
+void check_commas(const Option& option, const std::string& text, std::optional<double> scale = {});
 
 /// Texts that `parse_value` reads back as the value: one for each item of a list.
 std::vector<std::string> texts_of(const Value& value);

@@ -64,9 +64,6 @@ TEST(Parse, ACommaWithinANumberIsRefused) {
   for (const auto& [option, text] :
        std::vector<std::pair<std::string, std::string>>{{"strike", "1,250.50"},
                                                         {"strike", "1,250"},
-                                                        {"strike", "45,250.50"},
-                                                        {"strike", "-4,500"},
-                                                        {"strike", "1,250,500"},
                                                         {"strike", "900,1,100"},
                                                         {"strike", "1,250, 1,300"},
                                                         {"strike", "1.250,50"},
@@ -82,6 +79,17 @@ TEST(Parse, ACommaWithinANumberIsRefused) {
     EXPECT_TRUE(contains(message_of([&] { parse_options(options, words); }), "looks like one number"))
         << text;
   }
+}
+
+TEST(Parse, TheSpotTellsANumberFromAList) {
+  const auto parse = [](const std::string& words) { parse_options(gbm_model().options, words_of(words)); };
+  for (const char* words :
+       {"--s0 38000 --strike 38,250", "--s0 45000 --strike 45,250.50", "--s0 4500 --strike 4,500",
+        "--s0 1e6 --strike 1,250,500", "--s0 4 --strike 4,25", "--s0 1250 --strike 1,250.50,100"})
+    EXPECT_TRUE(contains(message_of([&] { parse(words); }), "looks like one number")) << words;
+  for (const char* list : {"100,40", "100,40,90", "10,100,200", "20,120,220", "50,100.5", "100,200.5",
+                           "5,100", "4,50", "38,250"})
+    EXPECT_NO_THROW(parse(std::string("--strike ") + list)) << list;
 }
 
 TEST(Parse, OrdinaryListsAreNot) {
