@@ -5,11 +5,9 @@
 #include <optional>
 
 #include "estimator/evidence.hpp"
+#include "estimator/variances.hpp"
 
 namespace telescope {
-
-/// A variance this many times smaller than expected has missed its rare values.
-inline constexpr double quiet_ratio = 16;
 
 /// The coarse mean on `level` less the fine mean below it, in standard errors. NaN with too few samples.
 double inconsistency(const Evidence& evidence, int level, std::size_t output);
@@ -21,27 +19,11 @@ bool is_identical(const Evidence& evidence, Term term, std::size_t output);
 /// the top one: the sign of a solver that blows up on long steps. Gives the highest such level.
 std::optional<int> unstable_level(const Evidence& evidence, int base, std::size_t output);
 
-/// Once two settled corrections show the variance decaying, those above them need not show their own: it is
-/// taken to fall as it did between those two, by 2 a level to 3 a halving. Nothing without such a pair.
-std::optional<double> implied_variance(const Evidence& evidence, Term term, std::size_t output);
-
-/// Whether the term's own samples give its variance: they have met its rare values, and the output's.
-bool shows_its_variance(const Evidence& evidence, Term term, std::size_t output);
-
-/// For a term that does not: a cautious variance that takes the place of more samples, where there is one.
-std::optional<double> stand_in_variance(const Evidence& evidence, Term term, std::size_t output);
-
-/// Above this kurtosis a law has more of a tail than a normal one.
-inline constexpr double tailed_kurtosis = 5;
-
 /// A term matters where it has more than this share of the estimate's variance.
 inline constexpr double share_that_matters = 0.1;
 
 /// Whether the term matters, and its mean is too far from normal for the interval.
 bool has_too_few_samples(const Evidence& evidence, Term term, std::size_t output, double std_error);
-
-/// The sample variance; or a larger one, where other terms show that the samples missed their rare values.
-double credible_variance(const Evidence& evidence, Term term, std::size_t output);
 
 /// A run that overshoots its target prints a smaller error, which must be as well founded. So variances are
 /// checked against this many standard errors, where that is less than the target.
