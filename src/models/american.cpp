@@ -6,6 +6,7 @@
 #include "models/catalogue.hpp"
 #include "models/exercise.hpp"
 #include "models/put_policy.hpp"
+#include "telescope/error.hpp"
 #include "telescope/stopping.hpp"
 
 namespace telescope {
@@ -158,7 +159,8 @@ class American : public Learner {
 
   [[nodiscard]] std::unique_ptr<Model> trained(const Knowledge& knowledge) const override {
     if (from_knowledge<double>(knowledge) != PutPolicy::solved)
-      return std::make_unique<StoppingLadder<Put>>(put_, options_, from_knowledge<Policy<Band>>(knowledge));
+      throw InputError(
+          "the stored exercise policy is of an earlier kind, whose error is not known: start a new run");
     auto policy = from_knowledge<PutPolicy>(knowledge);
     if (policy.is_known) return std::make_unique<KnownPut>(put_, policy, last_level_of(options_));
     StoppingOptions ladder = policy.ladder();

@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from pathlib import Path
 from statistics import NormalDist
 
 import numpy as np
@@ -236,8 +237,12 @@ def test_refusals(words, message):
     assert message in cli(f"run {words} --eps 0.1", exits=2).stderr
 
 
-def test_a_stored_policy_of_format_1_is_still_followed():
-    shutil.copy(ROOT / "tests/data/format-1-policy.h5", "old.h5")
-    stored, tighter = report("show old.h5"), report("resume old.h5 --eps 0.004")
-    assert tighter["training_cost"] == stored["training_cost"]
-    assert tighter["outputs"][0]["estimate"] == pytest.approx(4.4778111, abs=0.012)
+def test_a_stored_policy_of_format_1_opens_but_is_not_followed():
+    old = ROOT / "tests/data/format-1-policy.h5"
+    shutil.copy(old, "old.h5")
+    stored = report("show old.h5")
+    assert stored["training_cost"] > 0
+    assert stored["boundary"]
+    assert stored["outputs"][0]["estimate"] == pytest.approx(4.4778111, abs=0.03)
+    assert "start a new run" in cli("resume old.h5 --eps 0.004", exits=2).stderr
+    assert Path("old.h5").read_bytes() == old.read_bytes()
