@@ -126,6 +126,40 @@ TEST(Stopping, AStepIsExactIfItSaysSoOrIsSeenToBe) {
   EXPECT_TRUE(probe_dynamics(PlainPut{}, options).exact_step);
 }
 
+/// A put on a number that `record(number, log spot before, log spot after, h)` keeps along the path.
+template <class Record>
+struct RecordPut {
+  static constexpr std::size_t size = 2, factors = 1;
+
+  static std::array<double, 2> start() { return {0, 0}; }
+  void step(auto& x, double /*t*/, double h, const auto& dw) const {
+    const auto before = x[0];
+    x[0] += 0.2 * dw[0] + (0.03 - reversion * before) * h;
+    x[1] = record(x[1], before, x[0], h);
+  }
+  static auto payoff(const auto& t, const auto& x) { return exp(-0.05 * t) * (100.0 - 100.0 * exp(x[1])); }
+
+  Record record;
+  double reversion;
+};
+
+bool is_taken_whole(auto record, double reversion = 0) {
+  return probe_dynamics(RecordPut<decltype(record)>{record, reversion}, {.maturity = 1, .dates = 4})
+      .exact_step;
+}
+
+TEST(Stopping, AStateThatIsObservedOnTheDatesIsNotRefined) {
+  const auto minimum = [](double kept, double, double x, double) { return std::min(kept, x); };
+  EXPECT_TRUE(is_taken_whole(minimum));
+  EXPECT_TRUE(is_taken_whole([](double kept, double, double x, double) { return kept + x; }));
+  EXPECT_TRUE(is_taken_whole([](double, double before, double, double) { return before; }));
+  EXPECT_TRUE(is_taken_whole([](double kept, double, double x, double) { return x < -0.02 ? 1 : kept; }));
+  const auto average = [](double kept, double, double x, double h) { return kept + x * h; };
+  EXPECT_FALSE(is_taken_whole(average));
+  EXPECT_FALSE(is_taken_whole(average, 2));
+  EXPECT_THROW(is_taken_whole(minimum, 2), InputError);
+}
+
 /// A put on a spot of 100, whose log spot reverts to a line at the speed `kappa`. The step has the
 /// right law, but with reversion its end depends on the whole Brownian path.
 struct IntervalPut {
