@@ -25,6 +25,7 @@ struct Crowding {
               seen.sums[Histogram::scenarios]) {}
 
   [[nodiscard]] bool is_clear() const { return excess > 3 * error; }
+  [[nodiscard]] bool is_suspect() const { return excess > 2 * error; }
   [[nodiscard]] double at_most() const { return std::max(excess, 0.0) + 2 * error; }
 
   double undecided, excess, error;  // as shares of the scenarios
@@ -53,7 +54,8 @@ Atom atom_at(double threshold, InnerLaw law, bool is_regular, Surveyor& surveyor
     if (crowding.is_clear() && census.counts.most >= std::max(most_on_an_atom, 256 * law.least))
       return {crowding.undecided};
     if (census.counts.most >= highest_count) return {crowding.undecided};
-    if (8 * (trainer.cost_spent() - spent) > trainer.budget_left()) return {};
+    if (8 * (trainer.cost_spent() - spent) > trainer.budget_left())
+      return {crowded_at > 0 || crowding.is_suspect() ? crowding.undecided : 0};
 
     // Four times the inner samples leave half as many undecided, but for an atom.
     const double expected = std::max({crowding.undecided / 2, crowding.excess, sought});

@@ -14,7 +14,7 @@ struct Atom {
   std::uint64_t crowded_at = 0;
 };
 
-/// Finds any atom that holds twice the wanted error, unless the budget is too small to tell.
+/// Finds any atom that holds twice the wanted error. A crowd that the budget cannot resolve counts as one.
 Atom atom_at(double threshold, InnerLaw law, bool is_regular, Surveyor& surveyor);
 
 }  // namespace telescope

@@ -1,6 +1,7 @@
 // A nested model's training rounds: each takes a census of some scenarios' losses.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -65,6 +66,8 @@ class Surveyor {
   [[nodiscard]] double inner_kurtosis() const;
   /// Rare values are left out of the kurtosis while they add less than this to the mean inner sample.
   void ignore_outliers_below(double mean) { harmless_mean_ = mean; }
+  /// A value of this size is no news: the rare ones so far add up to as much, or it would be left out.
+  [[nodiscard]] double foreseen_value() const { return std::max(outliers_, harmless_mean_ * inner_samples_); }
   /// A census that was to take one inner sample in each scenario found the inner function drawing.
   [[nodiscard]] bool has_seen_draws() const { return has_seen_draws_; }
 

@@ -4,10 +4,16 @@
 #include <cmath>
 #include <numeric>
 
+#include "telescope/error.hpp"
+
 namespace telescope {
 namespace {
 
 constexpr std::uint64_t most_packs_at_once = 512;
+// A wild value matters if it would carry this many scenarios across the threshold, were it shared among them.
+constexpr double scenarios_carried = 16;
+// It is this many deviations of the scenario's other samples, so the scenario is not merely a noisy one.
+constexpr double lone_deviations = 1000;
 
 /// The rule of Giles and Haji-Ali (2019) at one count n: stop at 3 (most/n)^(1/6) standard errors from the
 /// window. The margin grows with `most`, so that early mistakes fall faster than the bias of the last count.
@@ -37,10 +43,20 @@ class Verdict {
   double least_variance_;  // a few samples may not have met a rare value yet
 };
 
+/// One half holds a value beyond `wild_value`, which points from the other half's mean across the centre.
+bool has_wild_value(const InnerSums& sums, double per_sample, InnerLaw law, double wild_value) {
+  const std::size_t calm = sums.squares[0] < sums.squares[1] ? 0 : 1;
+  const double value = sums.sum[1 - calm] - sums.sum[calm], offset = sums.sum[calm] * per_sample;
+  const double size = std::sqrt(sums.variance(1 - calm, per_sample) / per_sample);
+  return size > wild_value && value * offset < 0 &&
+         size > scenarios_carried * static_cast<double>(law.least) * std::abs(offset) &&
+         square(size / lone_deviations) > sums.variance(calm, per_sample);
+}
+
 }  // namespace
 
 InnerMeans inner_means(const Nest& nest, Block& block, Counts fine, Counts coarse, Window window,
-                       InnerLaw law) {
+                       InnerLaw law, double wild_value) {
   const std::size_t size = block.size(), means = nest.means;
   const bool coupled = block.term().coupled();
   InnerMeans result{.fine = std::vector<double>(means * size),
@@ -80,6 +96,12 @@ InnerMeans inner_means(const Nest& nest, Block& block, Counts fine, Counts coars
       }
       const double sum = own->sum[0] + own->sum[1], squares = own->squares[0] + own->squares[1];
       if (open[at][2] && on_whole.stops(sum, squares)) {
+        if (wild_value > 0 && has_wild_value(*own, on_half.per_sample, law, wild_value))
+          throw SampleError(
+              block.first() + at,
+              "an inner sample is far beyond any that training met, so the inner counts are too low to "
+              "allow for it: make such values less rare, as by importance sampling, or take their part of "
+              "the mean in closed form");
         open[at][2] = false;
         result.counts[at] = static_cast<double>(count);
         for (std::size_t k = 0; k < means; ++k) {

@@ -44,8 +44,9 @@ struct InnerMeans {
   double samples = 0;
 };
 
-/// The coarse counts, used on a coupled term, are at most half the fine ones.
+/// The coarse counts, used on a coupled term, are at most half the fine ones. With a `wild_value`, a lone
+/// inner sample beyond it that carries a scenario far across the window's centre is a SampleError.
 InnerMeans inner_means(const Nest& nest, Block& block, Counts fine, Counts coarse, Window window,
-                       InnerLaw law);
+                       InnerLaw law, double wild_value = 0);
 
 }  // namespace telescope

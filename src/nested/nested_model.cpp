@@ -32,11 +32,12 @@ struct Findings {
   std::uint64_t crowded_at = 0;  ///< see Atom
   double unresolved_noise = 0;  ///< of an inner mean, where its rare values could not be sampled often enough
   double imbalance = 0;
+  double wild_value = 0;  ///< see LossSurvey; 0 where none is watched for
 
-  static constexpr std::size_t numbers = 12;
+  static constexpr std::size_t numbers = 13;
   static void fields(auto& self, const auto& visit) {
     visit(self.adaptive, self.law, self.quantile, self.search, self.crowded_at, self.unresolved_noise,
-          self.imbalance);
+          self.imbalance, self.wild_value);
   }
 };
 
@@ -58,6 +59,7 @@ class NestedLadder : public Model {
         crowded_at_(findings.crowded_at),
         unresolved_noise_(findings.unresolved_noise),
         imbalance_(findings.imbalance),
+        wild_value_(findings.wild_value),
         adaptive_(findings.adaptive && measure.kind != Kind::function),
         is_widened_(&nest_ != &nest),
         quadruples_(adaptive_ && measure.kind != Kind::es),
@@ -106,8 +108,8 @@ class NestedLadder : public Model {
     // A loss above the threshold counts in a shortfall with its size, so it needs all its samples.
     const Window window{threshold_, measure_.kind == Kind::function ? infinity : 0,
                         is_bounded(measure_) ? 0 : infinity};
-    const InnerMeans means =
-        inner_means(nest_, block, counts(term.level), counts(std::max(term.coarse, 0)), window, law_);
+    const InnerMeans means = inner_means(nest_, block, counts(term.level), counts(std::max(term.coarse, 0)),
+                                         window, law_, wild_value_);
     block.add_cost(means.samples - cost(term) * static_cast<double>(block.size()));
     evaluate(means.fine, block.fine());
     weigh(block, block.fine());
@@ -139,7 +141,7 @@ class NestedLadder : public Model {
     if (measure_.kind == Kind::probability) {
       return {quantile_.bracket, 0,
               "Twice that share of the losses cannot be told from the threshold, and half of them were "
-              "counted: move the threshold off that value"};
+              "counted: move the threshold off that value, or raise --budget if there is one"};
     }
     return {quantile_.error(measure_, std::abs(so_far.value - threshold_) - 2 * so_far.std_error),
             is_located() ? quantile_.miss : 0,
@@ -191,7 +193,7 @@ class NestedLadder : public Model {
   InnerLaw law_;
   Quantile quantile_;
   std::uint64_t search_, crowded_at_;
-  double unresolved_noise_, imbalance_;
+  double unresolved_noise_, imbalance_, wild_value_;
   bool adaptive_, is_widened_, quadruples_;
   double threshold_;
 };
@@ -248,6 +250,9 @@ class Nested : public Learner {
       findings.search = std::min(searched_scenarios, static_cast<std::uint64_t>(affordable));
     }
     if (survey.falls_short(surveyor)) findings.unresolved_noise = std::sqrt(survey.law.variance / least);
+    // An indicator hides a value's size from the run's own statistics.
+    if (is_bounded(measure_) && !nest_->is_regular && !survey.law.is_exact() && !survey.falls_short(surveyor))
+      findings.wild_value = survey.wild_value(surveyor);
     return findings;
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace telescope {
 namespace {
@@ -9,6 +10,7 @@ namespace {
 constexpr std::uint64_t highest_least = 1 << 20;
 // A kurtosis from a few rare values is rough, so only one this many times the count overturns a survey.
 constexpr double kurtosis_margin = 8;
+constexpr double wild_chance = 1e-12, wild_margin = 4;
 
 LossSurvey summarise(const Histogram& seen) {
   const double mean = seen.mean(Histogram::offsets);
@@ -33,6 +35,13 @@ LossSurvey raise_count(Surveyor& surveyor, double centre, std::uint64_t count, d
 bool LossSurvey::falls_short(const Surveyor& surveyor) const {
   if (law.is_exact()) return surveyor.has_seen_draws();
   return surveyor.inner_kurtosis() > kurtosis_margin * static_cast<double>(law.least);
+}
+
+// By Markov's inequality, a kurtosis κ gives a value of J deviations a chance of at most κ/J⁴.
+double LossSurvey::wild_value(const Surveyor& surveyor) const {
+  const double deviations = std::pow(kurtosis_margin * static_cast<double>(law.least) / wild_chance, 0.25);
+  return std::max({deviations * std::sqrt(law.variance), wild_margin * surveyor.foreseen_value(),
+                   std::numeric_limits<double>::min()});
 }
 
 LossSurvey survey_losses(const Nest& nest, const Measure& measure, Surveyor& surveyor) {

@@ -17,6 +17,8 @@ struct LossSurvey {
 
   /// The censuses so far show that the inner count is far too low.
   [[nodiscard]] bool falls_short(const Surveyor& surveyor) const;
+  /// An inner sample this far from its mean refutes the survey.
+  [[nodiscard]] double wild_value(const Surveyor& surveyor) const;
 };
 
 /// Raises the inner count to the inner samples' kurtosis. It is 1 if they draw no random numbers.

@@ -117,6 +117,38 @@ def test_a_small_atom_at_the_threshold_counts_in_the_error():
     assert result.estimate == pytest.approx(NORMAL.cdf(-2.4), abs=2 * result.rmse)
 
 
+def test_an_atom_that_the_budget_cannot_resolve_counts_in_the_error():
+    model = of_normal(lambda y, random: np.where(np.abs(y) < 0.5, 0, y) + 0.3 * random.normal(), threshold=0)
+    with pytest.warns(telescope.ResultWarning):
+        result = telescope.estimate(model, eps=0.02, budget=3e6)
+    assert not result.ok
+    assert result.estimate == pytest.approx(NORMAL.cdf(0.5), abs=2 * result.rmse)
+
+
+def test_a_rare_inner_value_that_only_the_run_meets_fails_it():
+    """It adds 1 to the losses of 0.6% of the scenarios, once training's inner samples have been drawn."""
+    drawn, calm_until = 0, math.inf
+
+    def spiked(y, random):
+        nonlocal drawn
+        drawn += y.size
+        spikes = (y > 2.5) * (random.uniform() < 1e-3) * 1e3
+        return 0.01 * random.normal() + spikes * (drawn > calm_until)
+
+    model = of_normal(spiked, threshold=0.5)
+    calm = telescope.estimate(model, eps=1e-4)
+    assert calm.ok
+    drawn, calm_until = 0, calm.cost - sum(level.samples * level.cost for level in calm.levels)
+    with pytest.raises(telescope.ModelError, match="far beyond any that training met"):
+        telescope.estimate(model, eps=1e-4)
+
+
+def test_lognormal_inner_noise_is_not_taken_for_a_rare_value():
+    model = of_normal(lambda y, random: y + np.exp(1.2 * random.normal() - 0.72) - 1, threshold=1.5)
+    result = telescope.estimate(model, eps=0.002)
+    assert result.ok and result.estimate == pytest.approx(NORMAL.cdf(-1.5), abs=0.008)
+
+
 def test_losses_that_crowd_just_above_the_threshold_are_resolved():
     model = of_normal(lambda y, random: np.where(np.abs(y) < 0.25, 0.01, y) + random.normal(), threshold=0)
     result = telescope.estimate(model, eps=0.02)
