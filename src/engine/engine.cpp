@@ -107,7 +107,8 @@ Record Engine::lead(const std::function<void(const Progress&)>& observe) {
   const auto tick = [this, observe] {
     observe({link_->now(), pool_->seconds_left() / workers_, pool_->has_forecast(), link_->asked_to_stop()});
   };
-  scheduler_.emplace(*check_, *pool_, members_, settings.timeline, tick);
+  watch_.emplace(*check_, restored_ ? restored_->checkpoint.training : TrainingWitness{});
+  scheduler_.emplace(*watch_, *pool_, members_, settings.timeline, tick);
   sampler_.emplace(*scheduler_, *check_, tick);
   estimator_.emplace(*goal_, command_, *sampler_);
   if (restored_) {
@@ -117,7 +118,12 @@ Record Engine::lead(const std::function<void(const Progress&)>& observe) {
     estimator_->restore(restored_->checkpoint.bookmark, std::move(asked), restored_->report, retargeted_);
   }
   Report report = estimator_->finish();
-  if (check_->gave_up()) {
+  if (!check_->finish(tick)) {
+    report.warnings.push_back(
+        {"ranks-unchecked",
+         "a rank stalled before it had repeated any sample whose value varies, so there is "
+         "no telling whether all ranks have the same model"});
+  } else if (check_->gave_up()) {
     report.warnings.push_back(
         {"ranks-unchecked",
          "the model gave other values when it repeated the same samples, so there is no telling whether all "
@@ -141,7 +147,9 @@ Record Engine::describe(Report report) const {
   report.vectors = vector_instructions();
   scheduler_->add_timing(report);
   return {std::move(report),
-          {estimator_->bookmark(), pool_->save(estimator_->bookmark().phase == Phase::tuning)}};
+          {.bookmark = estimator_->bookmark(),
+           .series = pool_->save(estimator_->bookmark().phase == Phase::tuning),
+           .training = watch_->witness()}};
 }
 
 bool Engine::dismiss(Seconds patience) { return dismiss_workers(transport_, patience); }

@@ -29,7 +29,7 @@ class Engine {
          Transport& transport);
 
   /// Rank 0: goes on from a stored run. Throws InputError where the model is no longer the one that made it.
-  /// Returns the levels that were too dear to check, which there are only if the model seems unchanged.
+  /// Returns the levels that were too dear to check.
   std::vector<int> restore(const Record& record, bool retargeted, const Scrutiny& scrutiny,
                            const std::function<void(const Progress&)>& observe);
 
@@ -61,6 +61,7 @@ class Engine {
   bool retargeted_ = false;
   std::optional<RankLink> link_;
   std::optional<RankCheck> check_;
+  std::optional<TrainingWatch> watch_;
   std::optional<Pool> pool_;
   std::optional<Scheduler> scheduler_;
   std::optional<CheckedSampler> sampler_;

@@ -148,8 +148,10 @@ std::vector<Warning> Job::notes() const {
   if (!unchecked_levels_.empty()) {
     notes.push_back(
         {"levels-unchecked",
-         fmt::format("the model's options and the files that they name are as they were, so its dear "
-                     "levels ({}) were not computed again to check them",
+         fmt::format("{}, so its dear levels ({}) were not computed again far enough to show a change",
+                     identity_.empty() || identity_ != order_.stored->record.checkpoint.model_identity
+                         ? "the model may have changed, but the time limit is short"
+                         : "the model's options and the files that they name are as they were",
                      fmt::join(unchecked_levels_, ", "))});
   }
   if (file_ && !file_->lost_path().empty()) {

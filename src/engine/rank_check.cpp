@@ -23,6 +23,10 @@ constexpr double share_of_first_round = 0.125;
 constexpr std::uint64_t first_block = 32, growth = 8;
 // Two payoffs of 0 show nothing. So whatever it costs, they go on until the values vary, or up to this many.
 constexpr std::uint64_t most_alike_samples = 16;
+// Values vary rarely above this kurtosis. Then this many events are compared, since two indicators of
+// different events agree in many of them.
+constexpr double rare_kurtosis = 8;
+constexpr int enough_events = 16;
 // What rank 0 spends on each rank's unit and reply.
 constexpr double seconds_to_serve = 20e-6;
 // They stop at the cost of this many of the coarsest samples.
@@ -40,11 +44,18 @@ constexpr int lone_attempts = 2;
 /// How long to wait for samples that took this long elsewhere.
 double patience(double seconds) { return 1 + 3 * seconds; }
 
+/// Whether the values hold too few events to tell two models apart. About m2² / m4 of them make the variance.
+bool shows_little(const Moments& values) {
+  const double events = values.m4 > 0 ? values.m2 * values.m2 / values.m4 : 0;
+  return events < enough_events && rare_kurtosis * events <= static_cast<double>(values.count);
+}
+
 }  // namespace
 
 void RankCheck::expect(const std::vector<Request>& requests, const std::function<void()>& tick) {
   if (ranks_ == 1) return;
   for (const Request& request : requests) {
+    if (request.series.purpose == Purpose::study && request.samples > 0) compare_training(request, tick);
     if (request.series.purpose == Purpose::study || request.series.is_ahead() || request.samples == 0)
       continue;
     const Term term = request.series.term;
@@ -53,7 +64,7 @@ void RankCheck::expect(const std::vector<Request>& requests, const std::function
     subject->request.samples = std::max(subject->request.samples, request.samples);
     subject->request.tuning = {.lesson = request.tuning.lesson, .sobol = request.tuning.sobol};
   }
-  if (!trials_.empty()) return;
+  if (first_term_) return;
 
   for (const Subject& subject : subjects_) {
     const double cost =
@@ -68,6 +79,66 @@ void RankCheck::expect(const std::vector<Request>& requests, const std::function
     require_same_answers();
     if (!all_answered) return;
   }
+}
+
+/// What a model learns may be all of its result. Its first round is always compared, on one batch.
+void RankCheck::compare_training(const Request& request, const std::function<void()>& tick) {
+  const bool is_first = request.series.term.level == 0;
+  if (gave_up_ || (!is_first && seconds_spent_ > share_of_run * now())) return;
+  const std::size_t trial = open({0, request.series, 0, 1, 1, false, request.tuning});
+  seconds_spent_ += seconds_to_serve * ranks_;
+  for (int rank = 0; rank < ranks_; ++rank) link_.send(rank, {trials_[trial].unit});
+  if (!is_first) return;
+  if (wait_for_all(trial, tick)) require_independence(trial, tick);
+  require_same_answers();
+}
+
+void RankCheck::send(int rank, const std::vector<Unit>& units) {
+  for (const Unit& unit : units) {
+    const Subject* subject = subject_of(unit);
+    if (subject != nullptr && shows_little(subject->seen)) watched_[unit.id] = unit;
+  }
+  link_.send(rank, units);
+}
+
+void RankCheck::repeat_if_telling(int rank, const Reply& reply) {
+  auto watched = watched_.extract(reply.id);
+  if (watched.empty() || gave_up_ || !reply.failure.empty()) return;
+  Subject& subject = *subject_of(watched.mapped());
+  const Statistics statistics = total(reply);
+  const Moments values = values_of(statistics);
+  // A unit of equal values tells something only if they lie far from the usual one.
+  const bool varies = values.m2 > 0 || (subject.seen.count > 0 && std::abs(values.mean - subject.seen.mean) >
+                                                                      std::sqrt(subject.seen.variance()));
+  if (!varies || !shows_little(subject.seen) || subject.repeats >= enough_events) return;
+  const bool is_required = subject.request.series.term == first_term_ ||
+                           std::ranges::none_of(subjects_, [](const Subject& s) { return s.seen.m2 > 0; });
+  if (!is_required && !has_time_for(reply.seconds)) return;
+
+  ++subject.repeats;
+  subject.seen.merge(values);
+  seconds_spent_ += reply.seconds + seconds_to_serve * ranks_;
+  Trial& trial = trials_[open(std::move(watched.mapped()))];
+  trial.is_repeat = true;
+  trial.answered[rank] = true;
+  trial.first = {rank, statistics};
+  trial.seconds = reply.seconds;
+  for (int other = 0; other < ranks_; ++other) {
+    if (other != rank) link_.send(other, {trial.unit});
+  }
+}
+
+bool RankCheck::finish(const std::function<void()>& tick) {
+  watched_.clear();
+  bool is_first = true;
+  for (std::size_t index = 0; index < trials_.size(); ++index) {
+    if (!trials_[index].is_repeat && trials_[index].unit.series.purpose != Purpose::study) continue;
+    const bool all_answered = wait_for_all(index, tick);
+    require_same_answers();
+    if (!all_answered) return !(is_first && trials_[index].is_repeat);
+    is_first = is_first && !trials_[index].is_repeat;
+  }
+  return true;
 }
 
 std::vector<Delivery> RankCheck::receive() {
@@ -94,24 +165,30 @@ double RankCheck::next_cost(const Subject& subject) const {
          goal_.model->cost(subject.request.series.term);
 }
 
-/// Whether the first term that was compared has shown two different values of an output with a target.
-bool RankCheck::has_varied() const {
+/// Null for the units of a training or a tuning, whose values are not the outputs.
+RankCheck::Subject* RankCheck::subject_of(const Unit& unit) {
+  if (unit.tuning.use != Tuning::Use::estimate || unit.series.is_ahead()) return nullptr;
+  const auto found =
+      std::ranges::find(subjects_, unit.series.term, [](const Subject& s) { return s.request.series.term; });
+  return found == subjects_.end() ? nullptr : &*found;
+}
+
+/// The fine values of the first output with a target.
+Moments RankCheck::values_of(const Statistics& statistics) const {
   const std::size_t output = goal_.targets.empty() ? 0 : goal_.targets[0].output;
-  Moments seen;
-  for (const Trial& trial : trials_) {
-    if (trial.unit.series == trials_[0].unit.series && trial.first &&
-        !trial.first->statistics.outputs.empty())
-      seen.merge(trial.first->statistics.outputs[output].fine);
-  }
-  return seen.m2 > 0;
+  return statistics.outputs.empty() ? Moments{} : statistics.outputs[output].fine;
+}
+
+bool RankCheck::has_time_for(double seconds) const {
+  return seconds_spent_ + seconds <= free_seconds + share_of_run * now();
 }
 
 RankCheck::Subject* RankCheck::affordable() {
   if (gave_up_) return nullptr;
   for (Subject& subject : subjects_) {
-    const bool was_first = !trials_.empty() && subject.request.series == trials_[0].unit.series;
+    const bool was_first = subject.request.series.term == first_term_;
     if (was_first && subject.compared < most_alike_samples && next_count(subject) > subject.compared &&
-        !has_varied())
+        subject.seen.m2 == 0)
       return &subject;
   }
   const double most_cost = most_samples * goal_.model->cost(Term::alone(goal_.first));
@@ -122,8 +199,7 @@ RankCheck::Subject* RankCheck::affordable() {
     if (cheapest == nullptr || next_cost(subject) < next_cost(*cheapest)) cheapest = &subject;
   }
   if (cheapest == nullptr || next_cost(*cheapest) <= free_cost_) return cheapest;
-  const double seconds = seconds_spent_ + seconds_a_cost_ * next_cost(*cheapest);
-  return seconds <= free_seconds + share_of_run * now() ? cheapest : nullptr;
+  return has_time_for(seconds_a_cost_ * next_cost(*cheapest)) ? cheapest : nullptr;
 }
 
 std::size_t RankCheck::open(Unit unit) {
@@ -135,6 +211,7 @@ std::size_t RankCheck::open(Unit unit) {
 std::size_t RankCheck::open_everywhere(Subject& subject) {
   const Request& request = subject.request;
   const std::uint64_t first = next_first(subject);
+  first_term_ = first_term_.value_or(request.series.term);
   free_cost_ -= next_cost(subject);
   seconds_spent_ += seconds_to_serve * ranks_;
   subject.compared = next_count(subject);
@@ -150,6 +227,7 @@ void RankCheck::listen() {
   for (Delivery& delivery : link_.receive()) {
     for (const Reply& reply : delivery.replies) {
       if (is_answer(reply)) record(delivery.rank, reply);
+      if (!is_answer(reply)) repeat_if_telling(delivery.rank, reply);
     }
     std::erase_if(delivery.replies, is_answer);
     if (!delivery.replies.empty()) held_.push_back(std::move(delivery));
@@ -160,13 +238,17 @@ void RankCheck::record(int rank, const Reply& reply) {
   Trial& trial = trials_.at(reply.id - first_trial_id);
   trial.answered[rank] = true;
   trial.seconds = std::max(trial.seconds, reply.seconds);
-  Answer answer{rank, reply.failure.empty() ? total(reply) : Statistics{}};
+  Answer answer{rank, reply.failure.empty() ? total(reply) : Statistics{},
+                trial.unit.series.purpose == Purpose::study};
   if (rank == lone_rank) trial.of_lone_rank = answer;
   if (!trial.first) {
-    const double cost = static_cast<double>(trial.unit.count) * goal_.model->cost(trial.unit.series.term);
     // A first call may take long to load a solver, which the run would have had to do anyway.
     if (trial.unit.id > first_trial_id) seconds_spent_ += reply.seconds;
-    seconds_a_cost_ = reply.seconds / cost;
+    if (Subject* subject = subject_of(trial.unit)) {
+      const double cost = static_cast<double>(trial.unit.count) * goal_.model->cost(trial.unit.series.term);
+      seconds_a_cost_ = reply.seconds / cost;
+      subject->seen.merge(values_of(answer.statistics));
+    }
   }
   if (!trial.first || trial.first->statistics.outputs.empty()) {
     trial.first = std::move(answer);
@@ -216,6 +298,9 @@ void RankCheck::require_independence(std::size_t together, const std::function<v
 
 /// Nothing where they agree.
 std::string RankCheck::difference(const Answer& a, const Answer& b) const {
+  if (a.statistics.outputs.empty() || b.statistics.outputs.empty()) return "";
+  if (a.is_training && !same_sums(a.statistics.sums, b.statistics.sums, most_tolerance))
+    return fmt::format("rank {} has other sums than rank {}", a.rank, b.rank);
   for (std::size_t k = 0; k < std::min(a.statistics.outputs.size(), b.statistics.outputs.size()); ++k) {
     const OutputMoments& ours = a.statistics.outputs[k];
     const OutputMoments& theirs = b.statistics.outputs[k];
@@ -241,11 +326,12 @@ void RankCheck::require_same_answers() const {
     if (gave_up_ || !trial.first || !trial.differing) continue;
     const auto [lower, higher] = std::minmax(
         *trial.first, *trial.differing, [](const Answer& a, const Answer& b) { return a.rank < b.rank; });
-    throw RanksDiffer(
-        fmt::format("the ranks have different models: in the same samples of level {}, {}. Ranks share one "
-                    "job, so a model must not depend on its rank through a captured value, a file, random "
-                    "numbers of its own or MPI_COMM_WORLD. If they are meant to differ, {}",
-                    trial.unit.series.term.level, difference(lower, higher), separate_jobs));
+    throw RanksDiffer(fmt::format(
+        "the ranks have different models: in the same samples of {}, {}. Ranks share one "
+        "job, so a model must not depend on its rank through a captured value, a file, random "
+        "numbers of its own or MPI_COMM_WORLD. If they are meant to differ, {}",
+        lower.is_training ? "their training" : fmt::format("level {}", trial.unit.series.term.level),
+        difference(lower, higher), separate_jobs));
   }
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,7 +23,7 @@ class RanksDiffer : public InputError {
 /// A link that has every rank compute a few of the same samples, and compares them. That finds models which
 /// declare the same and differ in a captured value, and solvers that wait for other ranks. The first
 /// comparisons come before the run's own samples. Later ones take a hundredth of its time, and hold nobody
-/// up.
+/// up. Where the values rarely vary, the other ranks also repeat units of the run in which they did.
 class RankCheck : public Link {
  public:
   RankCheck(Link& link, int ranks, int workers, const Goal& goal)
@@ -30,10 +32,13 @@ class RankCheck : public Link {
   /// Before a round. `tick` is called while it waits, and may throw. Throws RanksDiffer, as `receive` does.
   void expect(const std::vector<Request>& requests, const std::function<void()>& tick);
 
+  /// After the last round: waits for the repeated units. False where a stalled rank leaves them all open.
+  bool finish(const std::function<void()>& tick);
+
   /// A rank did not repeat its own samples, so there was nothing to compare.
   [[nodiscard]] bool gave_up() const { return gave_up_; }
 
-  void send(int rank, const std::vector<Unit>& units) override { link_.send(rank, units); }
+  void send(int rank, const std::vector<Unit>& units) override;
   std::vector<Delivery> receive() override;
   [[nodiscard]] double now() const override { return link_.now(); }
   [[nodiscard]] double seconds_idle() const override { return link_.seconds_idle(); }
@@ -43,11 +48,14 @@ class RankCheck : public Link {
   struct Subject {
     Request request;
     std::uint64_t compared = 0;  ///< samples so far
+    Moments seen{};              ///< their values, and those of the repeated units
+    int repeats = 0;
   };
 
   struct Answer {
     int rank = 0;
     Statistics statistics;  ///< empty where the model failed, which is for the run itself to report
+    bool is_training = false;
   };
 
   /// The same samples, for several ranks.
@@ -57,13 +65,18 @@ class RankCheck : public Link {
     std::optional<Answer> first{}, differing{};
     Answer of_lone_rank{};
     double seconds = 0;  ///< of the slowest answer
+    bool is_repeat = false;
   };
 
   /// The next comparison takes the samples from `next_first` up to `next_count`.
   [[nodiscard]] std::uint64_t next_first(const Subject& subject) const;
   [[nodiscard]] std::uint64_t next_count(const Subject& subject) const;
   [[nodiscard]] double next_cost(const Subject& subject) const;
-  [[nodiscard]] bool has_varied() const;
+  Subject* subject_of(const Unit& unit);
+  [[nodiscard]] Moments values_of(const Statistics& statistics) const;
+  [[nodiscard]] bool has_time_for(double seconds) const;
+  void compare_training(const Request& request, const std::function<void()>& tick);
+  void repeat_if_telling(int rank, const Reply& reply);
   /// The cheapest comparison that is left, if the time allows it.
   Subject* affordable();
   /// Returns the trial's index.
@@ -80,8 +93,10 @@ class RankCheck : public Link {
   int ranks_, workers_;
   const Goal& goal_;
   std::vector<Subject> subjects_;
-  std::vector<Trial> trials_;
-  std::vector<Delivery> held_;  // the run's own replies
+  std::deque<Trial> trials_;
+  std::map<std::uint64_t, Unit> watched_;  // the run's own units that may be worth repeating
+  std::optional<Term> first_term_;         // that was compared
+  std::vector<Delivery> held_;             // the run's own replies
   double seconds_spent_ = 0, seconds_a_cost_ = 0, free_cost_ = 0;
   bool gave_up_ = false;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 
 #include "schedule/unit.hpp"
 #include "telescope/error.hpp"
@@ -16,6 +17,8 @@ constexpr double free_seconds = 1, share_of_run = 0.05;
 constexpr std::size_t fewest_series = 3;
 constexpr std::uint64_t enough_samples = 32;  // of one series
 constexpr double last_bits = 1e-9;            // a user's solver need not repeat its last bits
+constexpr double cancellation = 1e-12;        // of the largest sum, for one that cancels
+constexpr std::size_t most_sums_kept = 1 << 16;
 
 [[noreturn]] void refuse(const std::string& how) {
   throw InputError(
@@ -45,7 +48,55 @@ double seconds_for(const Witness& witness, const SavedSeries& saved) {
   return saved.seconds * static_cast<double>(witness.unit.count) / std::max(saved.timed_samples, 1.0);
 }
 
+/// Samples that agree in being all alike, as payoffs of 0 do, show nothing. Returns the smallest part whose
+/// values vary when it joins those compared; nothing where these vary already, or no part would help.
+std::optional<Witness> first_to_vary(const SavedSeries& saved, const Tuning& tuning,
+                                     const std::vector<Witness>& chosen, std::size_t output) {
+  Moments compared;
+  for (const Witness& witness : chosen) {
+    if (witness.unit.series == saved.series) compared.merge(witness.expected.outputs.at(output).fine);
+  }
+  if (compared.m2 > 0) return std::nullopt;
+  for (const Witness& witness : candidates(saved, tuning)) {
+    Moments joined = compared;
+    joined.merge(witness.expected.outputs.at(output).fine);
+    if (joined.m2 > 0) return witness;
+  }
+  return std::nullopt;
+}
+
+void add_training_witness(const Model& model, const TrainingWitness& training, Witnesses& witnesses) {
+  if (training.sums.empty()) return;
+  if (model.learner() == nullptr) refuse("it no longer trains");
+  const Tuning tuning{.use = Tuning::Use::study, .lesson = std::make_shared<Lesson>(training.question)};
+  witnesses.chosen.push_back(
+      {{witnesses.chosen.size(), {Purpose::study, Term::alone(0)}, 0, 1, 1, false, tuning},
+       {{}, 0, training.sums}});
+}
+
 }  // namespace
+
+void TrainingWatch::send(int rank, const std::vector<Unit>& units) {
+  for (const Unit& unit : units) {
+    if (unit.series.purpose == Purpose::study && unit.series.term.level == 0 && unit.first == 0 &&
+        unit.count == 1)
+      awaited_ = unit;
+  }
+  link_.send(rank, units);
+}
+
+std::vector<Delivery> TrainingWatch::receive() {
+  std::vector<Delivery> deliveries = link_.receive();
+  for (const Delivery& delivery : deliveries) {
+    for (const Reply& reply : delivery.replies) {
+      if (!awaited_ || reply.id != awaited_->id) continue;
+      witness_ = {awaited_->tuning.lesson->knowledge(), total(reply).sums};
+      witness_.sums.resize(std::min(witness_.sums.size(), most_sums_kept));
+      awaited_.reset();
+    }
+  }
+  return deliveries;
+}
 
 void require_same_outputs(const Model& model, const Report& report) {
   const ModelTraits traits = model.traits();
@@ -65,7 +116,7 @@ Witnesses choose_witnesses(const Model& model, const Record& record, const Scrut
   std::vector<const SavedSeries*> by_cost;
   double run_seconds = 0;
   for (const SavedSeries& saved : record.checkpoint.series) {
-    if (saved.series.is_training()) return {};
+    if (saved.series.is_training()) continue;
     const Term term = saved.series.term;
     if (term.level < traits.first_level || term.level > traits.last_level || tuned.cost(term) != saved.cost) {
       refuse(fmt::format("it declares level {} differently", term.level));
@@ -84,14 +135,18 @@ Witnesses choose_witnesses(const Model& model, const Record& record, const Scrut
     witness.unit.id = witnesses.chosen.size();
     witnesses.chosen.push_back(std::move(witness));
   };
+  const auto leave_out = [&](const SavedSeries& saved) {
+    if (std::ranges::count(witnesses.levels_left_out, saved.series.term.level) == 0)
+      witnesses.levels_left_out.push_back(saved.series.term.level);
+  };
   for (const SavedSeries* saved : by_cost) {
     const std::vector<Witness> all = candidates(*saved, tuned.tuning());
     if (all.empty() || saved->series.is_ahead()) continue;
     if (!scrutiny.seems_unchanged || witnesses.chosen.size() < fewest_series ||
         seconds_for(all[0], *saved) <= seconds_left) {
       choose(all[0], *saved);
-    } else if (std::ranges::count(witnesses.levels_left_out, saved->series.term.level) == 0) {
-      witnesses.levels_left_out.push_back(saved->series.term.level);
+    } else {
+      leave_out(*saved);
     }
   }
   // A slow model's witness is a single sample, which a change may well leave as it was. The samples that
@@ -104,12 +159,34 @@ Witnesses choose_witnesses(const Model& model, const Record& record, const Scrut
       samples += witness.unit.count;
     }
   }
+  const auto main = std::ranges::find(traits.outputs, true, &Output::main);
+  const std::size_t output = main == traits.outputs.end() ? 0 : main - traits.outputs.begin();
+  const bool at_any_cost = !scrutiny.seems_unchanged && !scrutiny.time_limit;
+  for (const SavedSeries* saved : by_cost) {
+    const std::optional<Witness> witness = first_to_vary(*saved, tuned.tuning(), witnesses.chosen, output);
+    if (!witness || saved->series.is_ahead()) continue;
+    if (at_any_cost || seconds_for(*witness, *saved) <= seconds_left) {
+      choose(*witness, *saved);
+    } else {
+      leave_out(*saved);
+    }
+  }
+  std::ranges::sort(witnesses.levels_left_out);
+  // An unfinished training needs no check: it starts again, and uses a saved round only after the same sums.
+  if (record.checkpoint.bookmark.phase != Phase::tuning)
+    add_training_witness(model, record.checkpoint.training, witnesses);
   return witnesses;
 }
 
 void require_same_samples(const Witness& witness, const Reply& reply) {
   if (!reply.failure.empty() && witness.unit.series.is_ahead()) return;
   if (!reply.failure.empty()) throw ModelError(reply.failure);
+  if (witness.unit.series.purpose == Purpose::study) {
+    std::vector<double> sums = total(reply).sums;
+    sums.resize(std::min(sums.size(), most_sums_kept));
+    if (!same_sums(witness.expected.sums, sums, last_bits)) refuse("the samples of its training differ");
+    return;
+  }
   const auto agree = [](const Moments& a, const Moments& b) {
     return distance(a, b) <= last_bits * size_of(a);
   };
@@ -130,6 +207,15 @@ Statistics total(const Reply& reply) {
   for (const MergeTree::Node& node : reply.nodes) sum.merge(node.statistics);
   sum.merge(reply.remainder);
   return sum;
+}
+
+bool same_sums(const std::vector<double>& a, const std::vector<double>& b, double tolerance) {
+  double largest = 0;
+  for (const double sum : a) largest = std::max(largest, std::isfinite(sum) ? std::abs(sum) : 0);
+  return std::ranges::equal(a, b, [&](double x, double y) {
+    if (!std::isfinite(x)) return !std::isfinite(y);
+    return std::abs(x - y) <= tolerance * std::abs(x) + cancellation * largest;
+  });
 }
 
 double size_of(const Moments& moments) { return std::abs(moments.mean) + std::sqrt(moments.variance()); }

@@ -42,6 +42,8 @@ FlatCheckpoint flatten(const Checkpoint& checkpoint) {
                       at.round_is_open, at.chain,       at.levels.indices};
   flat.model_identity = checkpoint.model_identity;
   flat.checkpoint_every = checkpoint.checkpoint_every;
+  flat.witness_question = checkpoint.training.question;
+  flat.witness_sums = checkpoint.training.sums;
   if (at.lesson) flat.knowledge = at.lesson->knowledge();
   for (const SavedSeries& s : checkpoint.series) {
     flat.series.push_back({static_cast<int>(s.series.purpose), s.series.term.level, s.series.term.coarse,
@@ -63,6 +65,7 @@ Checkpoint unflatten(const FlatCheckpoint& flat) {
                         {}};
   checkpoint.model_identity = flat.model_identity;
   checkpoint.checkpoint_every = flat.checkpoint_every;
+  checkpoint.training = {flat.witness_question, flat.witness_sums};
   if (!flat.knowledge.empty()) checkpoint.bookmark.lesson = std::make_shared<Lesson>(flat.knowledge);
   for (const SeriesRow& row : flat.series) {
     checkpoint.series.push_back(

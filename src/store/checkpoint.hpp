@@ -12,12 +12,19 @@
 
 namespace telescope {
 
+/// The first batch of a model's training, which `resume` computes again. Without one, the sums are empty.
+struct TrainingWitness {
+  Knowledge question{};
+  std::vector<double> sums{};
+};
+
 /// With the report beside it, all that a run needs to go on.
 struct Checkpoint {
   Bookmark bookmark;
   std::vector<SavedSeries> series;
   std::string model_identity{};  ///< empty where there is none to compare
   std::optional<double> checkpoint_every{};
+  TrainingWitness training{};
 };
 
 /// What a result file holds.
@@ -64,6 +71,8 @@ struct FlatCheckpoint {
   std::vector<SumRow> sums{};
   std::string model_identity{};
   std::optional<double> checkpoint_every{};
+  Knowledge witness_question{};
+  std::vector<double> witness_sums{};
 };
 
 FlatCheckpoint flatten(const Checkpoint& checkpoint);

@@ -45,7 +45,8 @@ TELESCOPE_FIELDS(SeriesRow, purpose, level, coarse_level, leaf, wanted, cost, se
                  variant)
 TELESCOPE_FIELDS(SumRow, series, role, first_leaf, leaves, samples, cost, moments, replicates, study_sums)
 TELESCOPE_FIELDS(FlatCheckpoint, phase, base, finest, pilot_level_cost, round_is_open, chain, indices,
-                 knowledge, study_sums, series, sums, model_identity, checkpoint_every)
+                 knowledge, study_sums, series, sums, model_identity, checkpoint_every, witness_question,
+                 witness_sums)
 
 template <class Type>
 concept Fielded = requires(Type& self, void (*visit)(...)) {

@@ -82,6 +82,41 @@ def test_slow_samples_that_agree_only_in_being_zero_prove_nothing():
         assert "the ranks have different models" in message
 
 
+def test_rare_events_are_compared_once_the_run_has_met_some():
+    def far_call(strike):
+        payoff = f"np.maximum(random.normal() - {strike}, 0) * (random.first > 2**14)"
+        return (
+            f"telescope.estimate(lambda level, random: ({payoff}, None), levels=1, eps=1, min_samples=2**21)"
+        )
+
+    def slow_digital(threshold):
+        hit = f"(time.sleep(1e-3), 1.0 * (random.normal() > {threshold}) * (random.first > 128))[1]"
+        model = f"lambda level, random: ({hit}, None)"
+        return f"telescope.estimate({model}, levels=1, slow=True, eps=1, min_samples=800)"
+
+    *different, same = outcomes(far_call("3 + rank / 2"), slow_digital("1.7 + rank / 2"), far_call(3))
+    for messages in different:
+        assert "the ranks have different models" in messages[0]
+    assert same[0][0] > 0
+    assert "ranks-unchecked" not in same[0][2]
+
+
+def test_training_is_compared_between_ranks_and_on_resume():
+    def located(scale):
+        return telescope.Nested(
+            lambda r: r.normal(), lambda y, r: scale * y.round(), measure="var", tail=0.05
+        )
+
+    nest = "lambda r: r.normal(), lambda y, r: y.round() + 2 * rank, measure='var', tail=0.05"
+    for message in outcomes(f"telescope.estimate(telescope.Nested({nest}), eps=0.05)")[0]:
+        assert "the same samples of their training" in message
+
+    telescope.estimate(located(1), eps=0.05, out="run.h5")
+    with pytest.raises(telescope.InputError, match="the samples of its training differ"):
+        telescope.resume("run.h5", located(10), eps=0.04)
+    assert telescope.resume("run.h5", located(1), eps=0.04).estimate == pytest.approx(2, abs=0.1)
+
+
 def test_a_difference_found_late_leaves_no_mixed_samples():
     job = "telescope.estimate(call(100 + rank, 4), eps=0.01, coarsest=0, out='run.h5', checkpoint_every=1e-3)"
     for message in outcomes(job)[0]:

@@ -207,11 +207,34 @@ TEST(Resume, DearLevelsAreLeftOutOnlyWhereTheModelSeemsUnchanged) {
   record.report.workers = 1000;
   for (SavedSeries& saved : record.checkpoint.series) saved.seconds = 3600 * saved.timed_samples;
   EXPECT_EQ(choose_witnesses(*model, record, {.seems_unchanged = true}).levels_left_out,
-            (std::vector{3, 4, 5}));
+            (std::vector{0, 1, 2, 3, 4, 5}));  // three have one sample checked, which cannot vary
   std::set<int> levels;
   for (const Witness& witness : choose_witnesses(*model, record, {}).chosen)
     levels.insert(witness.unit.series.term.level);
   EXPECT_EQ(levels.size(), 6);
+}
+
+TEST(Resume, ADearLevelIsCheckedUntilItsValuesVaryOrElseNamed) {
+  const auto rare = [](double payoff) {
+    const auto sample = [=](int /*level*/, Sample<double>& random) {
+      random.set(random.index() % 8 == 7 ? payoff : 0, 0);
+    };
+    return function_model(sample, {.last_level = 0, .top_is_exact = true});
+  };
+  const Scratch folder;
+  const RunOptions options{.out = folder.path() + "/run.h5"};
+  run(*rare(1), {.eps = 0.05}, options);
+  Record record = load_result(*options.out);
+  record.report.workers = 100000;
+  for (SavedSeries& saved : record.checkpoint.series) saved.seconds = 3600 * saved.timed_samples;
+  const auto check = [&](double payoff) {
+    for (const Witness& witness : choose_witnesses(*rare(payoff), record, {}).chosen)
+      require_same_samples(witness, compute(*rare(payoff), record.report.seed, witness.unit));
+  };
+  EXPECT_NO_THROW(check(1));
+  EXPECT_THROW(check(2), InputError);
+  for (const Scrutiny& hurried : {Scrutiny{.seems_unchanged = true}, Scrutiny{.time_limit = 60}})
+    EXPECT_EQ(choose_witnesses(*rare(1), record, hurried).levels_left_out, std::vector{0});
 }
 
 TEST(Resume, AModelsIdentityFollowsTheFilesThatItsCommandNames) {
