@@ -54,8 +54,9 @@ Atom atom_at(double threshold, InnerLaw law, bool is_regular, Surveyor& surveyor
     if (crowding.is_clear() && census.counts.most >= std::max(most_on_an_atom, 256 * law.least))
       return {crowding.undecided};
     if (census.counts.most >= highest_count) return {crowding.undecided};
+    // In a regular nest such a crowd is inner noise, which the levels' own bias shows.
     if (8 * (trainer.cost_spent() - spent) > trainer.budget_left())
-      return {crowded_at > 0 || crowding.is_suspect() ? crowding.undecided : 0};
+      return {!is_regular && (crowded_at > 0 || crowding.is_suspect()) ? crowding.undecided : 0};
 
     // Four times the inner samples leave half as many undecided, but for an atom.
     const double expected = std::max({crowding.undecided / 2, crowding.excess, sought});
