@@ -8,7 +8,7 @@ namespace telescope {
 
 namespace {
 
-constexpr std::size_t ladder_places = 2 * 64;
+constexpr std::size_t ladder_places = 128;  // levels end at 62
 
 /// Two places a level, for it alone and for its correction. Past the end for any other term.
 std::size_t ladder_place(Term term) {
