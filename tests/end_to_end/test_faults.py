@@ -171,7 +171,7 @@ def test_a_failed_write_exits_1_and_leaves_the_last_checkpoint():
     def fill_the_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
-    for options in ("--checkpoint-every 0.01", "--time-limit 0.1", "--threads 16 --checkpoint-every 100"):
+    for options in ("--checkpoint-every 0.01", "--time-limit 1", "--threads 16 --checkpoint-every 100"):
         assert (
             "cannot write run.h5: File too large"
             in cli(f"resume run.h5 {options}", exits=1, preexec_fn=fill_the_disk).stderr
